@@ -1,0 +1,82 @@
+"""Reading and writing CSV tables, as spreadsheets save and open them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from meltrans.errors import MeltransError
+from meltrans.files import read_text
+
+LIMIT_MB = 500
+HEADER_WITHIN = 50  # rows
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+CLOCK = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(\d{1,12}(?:[.,]\d*)?|[.,]\d+)(?:\s*s)?")
+
+
+def read_table(
+    path: Path, required: tuple[str, ...], optional: tuple[str, ...], aliases: Mapping[str, str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row's number and its filled cells, by column name.
+
+    The header is the first row that names the required columns, under whichever separator does.
+    """
+    text = read_text(path, LIMIT_MB)
+    try:
+        for separator in ",;\t|":
+            lines = io.StringIO(text, newline="")
+            rows = enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1)
+            for _, cells in islice(rows, HEADER_WITHIN):
+                typed = [cell.strip().casefold() for cell in cells]
+                names = [n if aliases.get(n) in typed else aliases.get(n, n) for n in typed]
+                if set(required) <= set(names):
+                    yield from _records(path, rows, names, required + optional)
+                    return
+    except csv.Error as error:
+        raise MeltransError(f"{path}: not a readable table ({error})") from error
+    raise MeltransError(f"{path}: no header row with the columns {' and '.join(required)}")
+
+
+def _records(
+    path: Path, rows: Iterable[tuple[int, list[str]]], names: list[str], wanted: tuple[str, ...]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    if twice := [name for name in wanted if names.count(name) > 1]:
+        raise MeltransError(f"{path}: more than one column gives the {twice[0]}")
+    for number, cells in rows:
+        cells = [cell.strip() for cell in cells]
+        if any(cells[len(names) :]):
+            raise MeltransError(
+                f"{path}: row {number} has more cells than the header; "
+                "put quotes around text that holds the separator"
+            )
+        record = {n: _unguard(c) for n, c in zip(names, cells, strict=False) if c and n in wanted}
+        if any(cells) and [cell.casefold() for cell in cells] != names:
+            yield number, record
+
+
+def parse_seconds(text: str) -> float:
+    """Read `90.5`, `90,5`, `1:30.5` or `00:01:30,500`."""
+    if not (match := CLOCK.fullmatch(text)):
+        try:
+            if math.isfinite(value := float(text)) and 0 <= value < 1e12:
+                return value
+        except ValueError:
+            pass
+        raise MeltransError(f"{text[:40]!r} is not a time, such as 90.5 or 1:30.5")
+    hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
+    return 3600 * hours + 60 * minutes + seconds
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """One row. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    line = io.StringIO()
+    guarded = (f"'{c}" if isinstance(c, str) and FORMULA.match(c) else c for c in cells)
+    csv.writer(line).writerow(guarded)
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
