@@ -1,0 +1,51 @@
+"""The one description from which every variant of the network is built."""
+
+from typing import Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from meltrans.nn.front_ends import parse_front_end
+
+
+class Architecture(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    front_end: str = "whisper-base:3"
+    variant: Literal["st", "sformer", "st-cue", "meltrans"] = "meltrans"
+    width: int = Field(default=128, gt=0, multiple_of=2)
+    heads: PositiveInt = 8
+    feed_forward: PositiveInt = 64
+    layers: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (2, 2, 4, 4)
+    cue_layers: PositiveInt = 1
+    statistics: NonNegativeInt = 256
+    mask_share: float = Field(default=0.2, gt=0, lt=1)
+    mask_ms: PositiveInt = 100
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+
+    @field_validator("front_end")
+    @classmethod
+    def _known_front_end(cls, name: str) -> str:
+        parse_front_end(name)
+        return name
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"{self.heads} heads do not divide a width of {self.width}")
+        return self
+
+    @property
+    def has_relationship_stream(self) -> bool:
+        return self.variant in ("sformer", "meltrans")
+
+    @property
+    def has_cue_stream(self) -> bool:
+        return self.variant in ("st-cue", "meltrans")

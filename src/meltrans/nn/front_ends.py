@@ -1,0 +1,45 @@
+"""Front ends by name. Each turns samples and lengths into frames and lengths."""
+
+from typing import NamedTuple
+
+from meltrans.nn.logmel import LogMel
+from meltrans.nn.whisper import WhisperEncoder
+
+FrontEnd = LogMel | WhisperEncoder
+
+
+class WhisperSize(NamedTuple):
+    width: int
+    bands: int
+    layers: int
+
+
+WHISPER_SIZES = {
+    "whisper-tiny": WhisperSize(384, 80, 4),
+    "whisper-base": WhisperSize(512, 80, 6),
+    "whisper-small": WhisperSize(768, 80, 12),
+    "whisper-medium": WhisperSize(1024, 80, 24),
+    "whisper-large-v3": WhisperSize(1280, 128, 32),
+}
+
+
+def parse_front_end(name: str) -> tuple[str, int]:
+    """Split a name such as `whisper-base:3` into its family and depth."""
+    if name == "mel":
+        return name, 0
+    family, _, depth = name.partition(":")
+    if family not in WHISPER_SIZES or not depth.isdecimal():
+        sizes = ", ".join(f"{size}:DEPTH" for size in WHISPER_SIZES)
+        raise ValueError(f"unknown front end {name!r}; choose mel, {sizes}")
+    if not 1 <= int(depth) <= WHISPER_SIZES[family].layers:
+        raise ValueError(f"{family} has layers 1 to {WHISPER_SIZES[family].layers}, not {depth}")
+    return family, int(depth)
+
+
+def build_front_end(name: str) -> FrontEnd:
+    """The front end, with random weights."""
+    family, depth = parse_front_end(name)
+    if family == "mel":
+        return LogMel()
+    size = WHISPER_SIZES[family]
+    return WhisperEncoder(size.width, size.bands, depth)

@@ -1,0 +1,104 @@
+"""The whole network: front end, both streams, fusion, classifier and the joint loss."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from meltrans.nn.architecture import Architecture
+from meltrans.nn.cue import CueStream, draw_mask
+from meltrans.nn.front_ends import build_front_end
+from meltrans.nn.logmel import normalise_level
+from meltrans.nn.relationship import RelationshipStream, StandardStream
+from meltrans.nn.sequences import masked_mean, valid
+from meltrans.nn.statistics import Statistics
+
+BLIND_DIRECTIONS = 8
+
+
+class Output(NamedTuple):
+    logits: Tensor  # (B, classes)
+    embedding: Tensor  # what the classifier takes: each stream's pooled output, joined
+    mse: Tensor | None  # over the masked frames; None where nothing was masked
+
+    def loss(self, targets: Tensor, weight: float, label_smoothing: float = 0.0) -> Tensor:
+        """Equations 17 to 19, with `weight` for the paper's lambda."""
+        cross_entropy = F.cross_entropy(self.logits, targets, label_smoothing=label_smoothing)
+        if self.mse is None:
+            return cross_entropy
+        return (1 - weight) * self.mse + weight * cross_entropy
+
+
+class Head(nn.Module):
+    """Everything after the front end. It stands apart so that it can train on cached frames."""
+
+    mean: Tensor
+    deviation: Tensor
+    blind: Tensor
+
+    def __init__(self, shape: Architecture, classes: int, inputs: int, period_ms: int) -> None:
+        super().__init__()
+        sizes = (shape.width, shape.heads, shape.feed_forward)
+        self.classes = classes
+        self.mask_share = shape.mask_share
+        self.mask_span = max(round(shape.mask_ms / period_ms), 1)
+        # Each channel's statistics over the training set: a few of Whisper's dwarf the rest.
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("deviation", torch.ones(inputs))
+        # Orthonormal directions to ignore, because they tell corpora apart; spare rows are zero.
+        self.register_buffer("blind", torch.zeros(BLIND_DIRECTIONS, inputs))
+        self.dropout = nn.Dropout(shape.dropout)
+        self.project = nn.Sequential(nn.Linear(inputs, shape.width), nn.LayerNorm(shape.width))
+        self.stream = (
+            RelationshipStream(shape.layers, *sizes, period_ms)
+            if shape.has_relationship_stream
+            else StandardStream(sum(shape.layers), *sizes)
+        )
+        self.cue = CueStream(shape.cue_layers, *sizes) if shape.has_cue_stream else None
+        self.reconstruct = nn.Linear(shape.width, inputs) if shape.has_cue_stream else None
+        self.statistics = (
+            Statistics(inputs, shape.statistics, shape.dropout) if shape.statistics else None
+        )
+        self.classifier = nn.Sequential(
+            nn.Linear(shape.width * (1 + shape.has_cue_stream) + shape.statistics, shape.width),
+            nn.ReLU(),
+            nn.Linear(shape.width, classes),
+        )
+
+    def normalise(self, frames: Tensor) -> Tensor:
+        frames = (frames - self.mean) / self.deviation
+        return frames - F.linear(frames, self.blind) @ self.blind
+
+    def forward(self, frames: Tensor, lengths: Tensor, mask: Tensor | None = None) -> Output:
+        """Frames (B, N, inputs). In training a mask (B, N) is drawn, unless one is given."""
+        frames = self.normalise(frames)
+        # Channels drop out for a whole clip; dropped frame by frame, pooling would restore them.
+        x = self.project(frames * self.dropout(torch.ones_like(frames[:, :1])))
+        pooled, mse = [self.stream(x, lengths)], None
+        if self.cue is not None and self.reconstruct is not None:
+            if mask is None and self.training:
+                mask = draw_mask(lengths, x.shape[1], self.mask_share, self.mask_span)
+            cues = self.cue(x, lengths, mask)
+            pooled.append(masked_mean(cues, valid(lengths, x.shape[1])))
+            if mask is not None:
+                errors = (self.reconstruct(cues[mask]) - frames[mask].detach()).square()
+                mse = errors.sum() / max(errors.numel(), 1)
+        if self.statistics is not None:
+            pooled.append(self.statistics(frames, lengths))
+        embedding = torch.cat(pooled, dim=1)
+        return Output(self.classifier(self.dropout(embedding)), embedding, mse)
+
+
+class MelTrans(nn.Module):
+    """Samples at 16 kHz -> emotion logits."""
+
+    def __init__(self, architecture: Architecture, classes: int) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.front_end = build_front_end(architecture.front_end)
+        self.head = Head(architecture, classes, self.front_end.width, self.front_end.period_ms)
+
+    def forward(self, samples: Tensor, lengths: Tensor) -> Output:
+        """(B, T), (B,)"""
+        return self.head(*self.front_end(normalise_level(samples, lengths), lengths))

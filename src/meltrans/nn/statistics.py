@@ -1,0 +1,33 @@
+"""A short way from the frames to the classifier, which the paper does not have."""
+
+import torch
+from torch import Tensor, nn
+
+from meltrans.nn.sequences import masked_mean, valid
+
+
+def moments(frames: Tensor, lengths: Tensor) -> Tensor:
+    """(B, N, C) -> (B, 2C): each channel's mean and deviation over time."""
+    inside = valid(lengths, frames.shape[1])
+    mean = masked_mean(frames, inside)
+    variance = masked_mean(frames * frames, inside) - mean * mean
+    return torch.cat([mean, variance.clamp(min=1e-4).sqrt()], dim=1)
+
+
+class Statistics(nn.Module):
+    """Frames (B, N, C) -> (B, D).
+
+    The streams see the frames through a narrow projection. This keeps what that loses.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, inputs: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(2 * inputs))
+        self.register_buffer("deviation", torch.ones(2 * inputs))
+        self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * inputs, width), nn.ReLU())
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
+        return self.project((moments(frames, lengths) - self.mean) / self.deviation)

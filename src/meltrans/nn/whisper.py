@@ -1,0 +1,65 @@
+"""The first layers of Whisper's encoder, run at a clip's own length."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from meltrans.nn.attention import Attention
+from meltrans.nn.logmel import LogMel
+from meltrans.nn.sequences import sinusoids, valid
+
+HEAD_WIDTH = 64
+
+
+class Convolution(nn.Linear):
+    """A convolution over three frames as a matrix product, which int8 runs quickly."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__(3 * inputs, outputs)
+        self.stride = stride
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(B, N, inputs) -> (B, ceil(N / stride), outputs)"""
+        count = x.shape[1]
+        padded = F.pad(x, (0, 0, 1, 1))
+        taps = [padded[:, i : i + count : self.stride] for i in range(3)]
+        return super().forward(torch.cat(taps, dim=2))
+
+
+class WhisperLayer(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(width)
+        self.attention = Attention(width, width // HEAD_WIDTH)
+        self.feed_forward_norm = nn.LayerNorm(width)
+        self.up = nn.Linear(width, 4 * width)
+        self.down = nn.Linear(4 * width, width)
+
+    def forward(self, x: Tensor, visible: Tensor) -> Tensor:
+        x = x + self.attention(self.attention_norm(x), visible)
+        return x + self.down(F.gelu(self.up(self.feed_forward_norm(x))))
+
+
+class WhisperEncoder(nn.Module):
+    """(B, T) samples -> (B, N, width) hidden states after `depth` layers, one per 20 ms."""
+
+    period_ms = 2 * LogMel.period_ms
+
+    def __init__(self, width: int, bands: int, depth: int) -> None:
+        super().__init__()
+        self.width = width
+        self.log_mel = LogMel(bands)
+        self.conv1 = Convolution(bands, width, stride=1)
+        self.conv2 = Convolution(width, width, stride=2)
+        self.layers = nn.ModuleList(WhisperLayer(width) for _ in range(depth))
+
+    def forward(self, samples: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        x, lengths = self.log_mel(samples, lengths)
+        x = F.gelu(self.conv1(x)) * valid(lengths, x.shape[1])[..., None]
+        x = F.gelu(self.conv2(x))
+        x = x + sinusoids(x)
+        lengths = (lengths + 1) // 2
+        visible = valid(lengths, x.shape[1])
+        for layer in self.layers:
+            x = layer(x, visible)
+        return x, lengths
