@@ -1,0 +1,1 @@
+"""Using a model, with ONNX Runtime and no PyTorch."""

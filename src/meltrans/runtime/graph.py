@@ -1,0 +1,37 @@
+"""Running an ONNX graph."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
+from pathlib import Path
+
+import onnxruntime
+
+from meltrans.audio import Samples
+from meltrans.errors import MeltransError
+
+# Entered around every call of a graph. A server uses it to share out cores and to stop work.
+gate: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar(
+    "gate", default=nullcontext
+)
+
+
+class Graph:
+    """A graph that takes samples. Each call uses one thread; calls may run side by side."""
+
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # patterns are kept per length, and no two are alike
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise MeltransError(f"{path}: missing, or not a readable ONNX graph") from error
+        self.output_sizes = [output.shape[-1] for output in self._session.get_outputs()]
+
+    def __call__(self, samples: Samples) -> list[Samples]:
+        """(T,) -> the graph's outputs, without their batch axis."""
+        with gate.get()():
+            outputs = self._session.run(None, {"samples": samples[None]})
+        return [output[0] for output in outputs]

@@ -1,0 +1,92 @@
+"""One window in, calibrated probabilities out; and what several windows add up to."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meltrans.audio import Samples
+from meltrans.errors import MeltransError, UsageError
+from meltrans.runtime.folder import GRAPH, INFO, ModelInfo
+from meltrans.runtime.graph import Graph
+from meltrans.runtime.windows import SHORTEST, padded
+
+Vector = NDArray[np.floating[Any]]
+
+
+def softmax(logits: Vector) -> Vector:
+    scaled = np.exp(logits - logits.max(-1, keepdims=True))
+    return scaled / scaled.sum(-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the model made of `size` samples of speech. A sum is the mean, weighted by size."""
+
+    size: int
+    probabilities: Vector
+    embedding: Vector
+
+    def __add__(self, other: "Reading | None") -> "Reading":
+        if other is None:
+            return self
+        share = other.size / (self.size + other.size)
+        return Reading(
+            self.size + other.size,
+            self.probabilities + share * (other.probabilities - self.probabilities),
+            self.embedding + share * (other.embedding - self.embedding),
+        )
+
+    __radd__ = __add__
+
+
+class Model:
+    def __init__(self, folder: Path, priors: Mapping[str, float] | None = None) -> None:
+        self.folder = folder
+        self.info = ModelInfo.read(folder)
+        self._graph = Graph(folder / GRAPH)
+        if self._graph.output_sizes[0] != len(self.info.labels):
+            raise MeltransError(f"{folder}: {INFO} and {GRAPH} differ in their number of labels")
+        self._log_priors = _log_priors(priors or {}, self.info.labels)
+
+    def read(self, samples: Samples) -> Reading:
+        logits, embedding = self._graph(padded(samples))
+        calibrated = logits.astype(np.float64) / self.info.temperature
+        return Reading(len(samples), softmax(calibrated + self._log_priors), embedding)
+
+    def verdict(self, reading: Reading | None, heard: int) -> dict[str, Any]:
+        """The status, label, confidence and probabilities for `heard` samples of audio."""
+        return verdict(self.info, None if reading is None else reading.probabilities, heard)
+
+
+def verdict(info: ModelInfo, probabilities: Vector | None, heard: int) -> dict[str, Any]:
+    if heard < SHORTEST:
+        return {"status": "too_short"}
+    if probabilities is None:
+        return {"status": "no_speech"}
+    rounded = [round(p, 6) for p in probabilities.tolist()]
+    best = int(probabilities.argmax())
+    return {
+        "status": "ok" if rounded[best] >= info.thresholds["uncertain"] else "uncertain",
+        "label": info.labels[best],
+        "confidence": rounded[best],
+        "probabilities": dict(zip(info.labels, rounded, strict=True)),
+    }
+
+
+def _log_priors(priors: Mapping[str, float], labels: list[str]) -> Vector:
+    """Models train on balanced classes, so by Bayes' rule a prior adds its log to the logit."""
+    if unknown := [label for label in priors if label not in labels]:
+        raise UsageError(f"priors: the model has no label {unknown[0]}, only {', '.join(labels)}")
+    total, unnamed = sum(priors.values()), len(labels) - len(priors)
+    if not all(0 <= share < math.inf for share in priors.values()) or not total + unnamed:
+        raise UsageError("priors must be shares from 0 to 1, and not all 0")
+    if unnamed and total > 1 + 1e-6:
+        raise UsageError(f"priors add up to {total:g}, which is more than 1")
+    rest = max(1 - total, 0) / max(unnamed, 1)
+    with np.errstate(divide="ignore"):
+        return np.log([priors.get(label, rest) for label in labels])

@@ -1,0 +1,73 @@
+"""What a recognizer answers. The attributes are also the keys of the JSON output."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Status = Literal["ok", "uncertain", "no_speech", "too_short", "error"]
+
+# Keys that are left out of the JSON where they do not apply.
+_OPTIONAL = ("error", "warnings", "cues", "speaker", "text", "provisional")
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A stretch that the answer rests on. A recording's weights add up to 1."""
+
+    start: float
+    end: float
+    weight: float
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch chosen by the user, such as a diariser's turn or a subtitle."""
+
+    start: float
+    end: float
+    speaker: str | None = None
+    text: str | None = None
+    channel: int | None = None
+
+
+class _Result:
+    def to_dict(self) -> dict[str, Any]:
+        fields = asdict(self)  # type: ignore[call-overload]
+        return {
+            key: list(value) if isinstance(value, tuple) else value
+            for key, value in fields.items()
+            if value or key not in _OPTIONAL
+        }
+
+
+@dataclass(frozen=True)
+class Prediction(_Result):
+    """One answer for a whole recording."""
+
+    path: str | None
+    duration: float | None
+    status: Status
+    label: str | None = None
+    confidence: float | None = None
+    probabilities: dict[str, float] | None = None
+    cues: tuple[Cue, ...] = ()
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Segment(_Result):
+    """The answer for a stretch of one recording; times are in seconds."""
+
+    path: str | None
+    start: float
+    end: float
+    channel: int | None
+    status: Status
+    label: str | None = None
+    confidence: float | None = None
+    probabilities: dict[str, float] | None = None
+    speaker: str | None = None
+    text: str | None = None
+    provisional: bool = False
+    warnings: tuple[str, ...] = ()
+    error: str | None = None

@@ -1,0 +1,135 @@
+"""Cutting a stream into windows of speech that the model can take."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from meltrans.audio import SAMPLE_RATE, Samples
+from meltrans.runtime.speech import FRAME, SpeechDetector
+
+SHORTEST = 3 * SAMPLE_RATE // 10
+LONGEST = 6 * SAMPLE_RATE
+
+# A stretch runs while the detector says LIKELY, and counts once it has said SURE often enough.
+LIKELY = 0.5
+SURE = 0.8
+# In frames:
+EVIDENCE = 6
+PAUSE = 18  # this much without speech ends a stretch
+MARGIN = 5  # kept on both sides, for soft onsets and endings
+CUT_BETWEEN = (150, 250)  # where a stretch that outgrows the longest window is cut
+
+
+@dataclass(frozen=True)
+class Window:
+    start: int  # in samples
+    samples: Samples
+    ends_stretch: bool  # whether a pause follows, rather than the next window
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.samples)
+
+
+def windows_of(blocks: Iterable[Samples]) -> Iterator[Window]:
+    """A file is a stream that has already ended."""
+    windower = Windower()
+    for block in blocks:
+        yield from windower.feed(block)
+    yield from windower.close()
+
+
+def padded(samples: Samples) -> Samples:
+    """A window's samples, at least as many as a model takes."""
+    missing = SHORTEST - len(samples)
+    return np.pad(samples, (0, missing), "mean") if missing > 0 else samples
+
+
+class Windower:
+    """Feed it samples in chunks of any size; the windows do not depend on the chunks."""
+
+    def __init__(self) -> None:
+        self._detector = SpeechDetector()
+        self._audio = np.zeros(0, np.float32)
+        self._offset = 0  # the frame at which `_audio` starts
+        self._frame = 0  # the next frame to be judged
+        self._start: int | None = None  # of the open window, margin included
+        self._last = 0  # the frame after the latest speech
+        self._evidence = 0
+        self._continues = False  # whether the open stretch has given a window already
+
+    def feed(self, samples: Samples) -> list[Window]:
+        self._audio = np.concatenate([self._audio, samples])
+        windows = self._advance(self._detector.feed(samples))
+        needed = max(self._frame - MARGIN, 0) if self._start is None else self._start
+        self._audio = self._audio[(needed - self._offset) * FRAME :]
+        self._offset = needed
+        return windows
+
+    def close(self) -> list[Window]:
+        if self._offset * FRAME + len(self._audio) < SHORTEST:
+            return []
+        return self._advance(self._detector.close()) + self._end_stretch()
+
+    def open_span(self) -> tuple[int, int] | None:
+        """The first and last sample of the window that is still growing, if it is speech."""
+        if self._start is None or not self._is_speech:
+            return None
+        return self._start * FRAME, self._last * FRAME
+
+    def peek(self) -> Window:
+        """That window, as far as it has come."""
+        assert self._start is not None
+        return self._window(self._start, self._last, ends_stretch=False)
+
+    @property
+    def _is_speech(self) -> bool:
+        return self._evidence >= EVIDENCE or self._continues
+
+    def _advance(self, probabilities: Samples) -> list[Window]:
+        windows = []
+        for probability in probabilities.tolist():
+            self._frame += 1
+            if probability >= LIKELY:
+                if self._start is None:
+                    self._start = max(self._frame - 1 - MARGIN, 0)
+                self._last = self._frame
+                self._evidence += probability >= SURE
+                if (self._last + MARGIN - self._start) * FRAME > LONGEST:
+                    windows += self._cut(self._start)
+            elif self._start is not None and self._frame - self._last >= PAUSE:
+                windows += self._end_stretch()
+        return windows
+
+    def _cut(self, start: int) -> list[Window]:
+        """End the open window at its quietest frame, and start the next one there."""
+        first, last = (start + frames for frames in CUT_BETWEEN)
+        self._start = first + int(self._slice(first, last).reshape(-1, FRAME).var(1).argmin())
+        if not self._is_speech:
+            return []
+        self._continues = True
+        return [self._window(start, self._start, ends_stretch=False)]
+
+    def _end_stretch(self) -> list[Window]:
+        start, is_speech = self._start, self._is_speech
+        self._start, self._evidence, self._continues = None, 0, False
+        if start is None or not is_speech:
+            return []
+        return [self._window(start, self._last + MARGIN, ends_stretch=True)]
+
+    def _slice(self, first: int, last: int) -> Samples:
+        return self._audio[(first - self._offset) * FRAME : (last - self._offset) * FRAME]
+
+    def _window(self, first: int, last: int, ends_stretch: bool) -> Window:
+        samples = self._slice(first, last)
+        lead, stop = _padding(samples), len(samples) - _padding(samples[::-1])
+        return Window(
+            first * FRAME + lead, samples[lead : max(stop, lead + 1)].copy(), ends_stretch
+        )
+
+
+def _padding(samples: Samples) -> int:
+    """How many samples of digital silence, at any offset, come first. They must change nothing."""
+    run = int((np.abs(samples - samples[0]) > 1e-5 * np.ptp(samples)).argmax())
+    return run if run > 1 else 0

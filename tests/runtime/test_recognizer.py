@@ -1,0 +1,116 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sounds import NAMES, RATE, conversation, example, silence, speech
+
+from meltrans import MeltransError, Recognizer
+from meltrans.runtime.cues import hide
+from meltrans.runtime.folder import BUNDLED
+
+LABELS = ["angry", "disgusted", "fearful", "happy", "neutral", "sad"]
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """A copy of the bundled model with changes to its description."""
+
+    def edit(**changes):
+        folder = shutil.copytree(BUNDLED, tmp_path / "model", dirs_exist_ok=True)
+        info = json.loads((folder / "model.json").read_text())
+        (folder / "model.json").write_text(json.dumps(info | changes))
+        return folder
+
+    return edit
+
+
+def test_a_prediction_has_the_documented_keys(recognizer, clean):
+    with example().open("rb") as file:
+        result = recognizer.predict(file).to_dict()
+    assert list(result) == ["path", "duration", "status", "label", "confidence", "probabilities"]
+    assert result == clean.to_dict() | {"path": str(example())}
+    assert list(clean.probabilities) == LABELS
+    assert sum(clean.probabilities.values()) == pytest.approx(1, abs=1e-5)
+    assert clean.confidence == clean.probabilities[clean.label] == max(clean.probabilities.values())
+
+
+def test_windows_are_combined_by_their_length(recognizer, call):
+    segments = list(recognizer.timeline(call))
+    rows = [list(segment.probabilities.values()) for segment in segments]
+    expected = np.average(rows, 0, [segment.end - segment.start for segment in segments])
+    assert list(recognizer.predict(call).probabilities.values()) == pytest.approx(
+        expected, abs=1e-3
+    )
+    assert Recognizer(threads=1).predict(call) == Recognizer(threads=3).predict(call)
+
+
+def test_embeddings_are_near_for_the_same_speech(recognizer):
+    first, other = (recognizer.embed(example(name)) for name in NAMES[:2])
+    again = recognizer.embed(speech() / 10, RATE)
+    assert first.shape == (512,)
+    assert np.linalg.norm(first - again) < 0.2 * np.linalg.norm(first - other)
+    with pytest.raises(MeltransError, match="no speech"):
+        recognizer.embed(silence(1), RATE)
+
+
+def test_the_threshold_in_the_folder_decides_uncertain(edited, clean):
+    for change, status in ((-0.001, "ok"), (0.001, "uncertain")):
+        folder = edited(thresholds={"uncertain": clean.confidence + change})
+        result = Recognizer(folder).predict(example())
+        assert (result.status, result.label) == (status, clean.label)
+
+
+def test_priors_follow_bayes_rule(clean):
+    shifted = Recognizer(priors={"sad": 0.5}).predict(example()).probabilities
+    odds = [p["sad"] / (1 - p["sad"]) for p in (shifted, clean.probabilities)]
+    assert odds[0] == pytest.approx(5 * odds[1], rel=0.01)
+
+
+@pytest.mark.parametrize("priors", [{"calm": 0.5}, {"sad": -1}, {"sad": 70}, {"sad": float("nan")}])
+def test_bad_priors(priors):
+    with pytest.raises(MeltransError, match="priors"):
+        Recognizer(priors=priors)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"format_version": 2}, "upgrade meltrans"),
+        ({"labels": ["a", "b"]}, "number of labels"),
+        ({"temperature": "hot"}, "not a model description"),
+        ({"thresholds": {}}, "'uncertain' is missing"),
+    ],
+)
+def test_a_bad_description_is_refused(edited, changes, cause):
+    with pytest.raises(MeltransError, match=cause):
+        Recognizer(edited(**changes))
+
+
+def test_a_bad_folder_is_refused(edited, tmp_path):
+    with pytest.raises(MeltransError, match="not a model folder"):
+        Recognizer(tmp_path / "nowhere")
+    (edited() / "model.onnx").write_text("nonsense")
+    with pytest.raises(MeltransError, match=r"model\.onnx: .* not a readable"):
+        Recognizer(tmp_path / "model")
+
+
+def test_cues_lie_in_speech_and_hiding_them_weakens_the_answer(recognizer):
+    samples, times = conversation(["complaint"])
+    result = recognizer.predict(samples, RATE, explain=True)
+    assert sum(cue.weight for cue in result.cues) == pytest.approx(1, abs=0.01)
+    assert sum(cue.end - cue.start for cue in result.cues) < 0.3 * np.ptp(times)
+    for cue in result.cues:
+        assert times[0][0] <= cue.start < cue.end <= times[0][1]
+        samples = hide(samples, round(cue.start * RATE), round(cue.end * RATE))
+    assert recognizer.predict(samples, RATE).probabilities[result.label] < result.confidence
+    assert recognizer.predict(silence(1), RATE, explain=True).cues == ()
+
+
+def test_using_a_model_imports_no_torch():
+    code = "import sys, meltrans; meltrans.Recognizer().predict(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, example()], text=True).split()
+    assert "onnxruntime" in modules
+    assert not {"torch", "scipy", "sklearn", "pydantic"} & set(modules)
