@@ -1,0 +1,1 @@
+"""Scoring through the same pipeline that users run: metrics, noise sweep and reports."""

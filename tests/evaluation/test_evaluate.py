@@ -1,0 +1,131 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+from sounds import DATA, example, needs_data, run, silence, speech, write, write_manifest
+
+import meltrans
+from meltrans import MeltransError, Prediction, Recognizer
+from meltrans.corpora import Clip
+from meltrans.evaluation.conditions import sweep
+from meltrans.evaluation.metrics import Answer, score
+
+
+def answer(truth, said, confidence=0.9, speaker=None):
+    prediction = Prediction("x", 1, "ok" if said else "no_speech", said, said and confidence)
+    return Answer(Clip(Path("x"), truth, speaker), prediction)
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([*"abcd", None])), min_size=1))
+def test_metrics_agree_with_scikit_learn(pairs):
+    scores = score([answer(*pair) for pair in pairs], list("abcd"))
+    truth, said = [t for t, _ in pairs], [s or "none" for _, s in pairs]
+    macro = {"labels": sorted(set(truth)), "average": "macro", "zero_division": 0}
+    assert scores["ua"] == pytest.approx(reference.recall_score(truth, said, **macro))
+    assert scores["macro_f1"] == pytest.approx(reference.f1_score(truth, said, **macro))
+    assert scores["wa"] == pytest.approx(reference.accuracy_score(truth, said))
+    json.dumps(scores, allow_nan=False)
+
+
+def test_calibration_error_by_hand():
+    answers = [answer("a", "a", 0.95), answer("a", "b", 0.95), *[answer("a", "a", 0.6)] * 2]
+    assert score(answers, ["a", "b"])["ece"] == pytest.approx((0.45 + 0.4) / 2)
+
+
+def test_intervals_resample_speakers_not_clips():
+    def width(speaker):
+        answers = [answer("a", "ab"[n // 200], speaker=speaker(n)) for n in range(400)]
+        return np.ptp(score(answers, ["a", "b"])["intervals"]["wa"])
+
+    assert width(lambda n: None) == pytest.approx(0.1, abs=0.02)
+    assert width(lambda n: str(n // 100)) == 1
+
+
+def test_scores_are_of_what_users_get_and_no_answer_is_wrong(trained, corpus, tmp_path):
+    write(tmp_path / "=1+1<b>.wav", silence(1))
+    rows = [[corpus[0] / path, label, who] for path, label, who in corpus[1] if who == "s4"]
+    extra = [["=1+1<b>.wav", "low", "=<b>"], ["gone.wav", "low", "s4"]]
+    manifest = write_manifest(tmp_path / "m.csv", rows + extra)
+    result = run("evaluate", manifest, "--model", trained, "--out", tmp_path / "out")
+    assert result.returncode == 1 and "row 9" in result.stderr
+    metrics = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    assert (metrics["ua"], metrics["wa"]) == pytest.approx((0.8, 0.75))
+    table = pd.read_csv(tmp_path / "out" / "predictions.csv")
+    expected = Recognizer(trained).predict_many([row[0] for row in rows])
+    assert table.p_low[:6].tolist() == [e.probabilities["low"] for e in expected]
+    assert table.status[6:].tolist() == ["no_speech", "error"]
+    assert table.speaker[6] == "'=<b>"
+    assert "=&lt;b&gt;" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_labels_that_the_model_lacks(tmp_path):
+    rows = [[example(), "Anger", "a"], [example(), "SAD", "a"], [example(), "calm", "b"]]
+    manifest = write_manifest(tmp_path / "m.csv", rows)
+    with pytest.raises(MeltransError, match="lacks the labels Anger, calm"):
+        meltrans.evaluate(manifest, tmp_path / "out")
+    result = run(
+        "evaluate",
+        manifest,
+        "--out",
+        tmp_path / "out",
+        "--map",
+        "anger=angry",
+        "--labels",
+        "angry,sad",
+    )
+    assert "Left out: 1 calm" in result.stdout
+    table = pd.read_csv(tmp_path / "out" / "predictions.csv")
+    assert table.truth.tolist() == ["angry", "sad"]
+    assert (table.p_angry + table.p_sad).tolist() == pytest.approx([1, 1], abs=1e-5)
+
+
+def test_scores_on_trained_speakers_are_marked(trained, manifest, tmp_path):
+    whole = meltrans.evaluate(manifest, tmp_path / "all", model=trained)
+    assert "trained on 3 of these speakers" in whole["caveat"]
+    test = meltrans.evaluate(manifest, tmp_path / "test", model=trained, split="Test")
+    assert test["speaker_independent"] and test["clips"] == 6
+    with pytest.raises(MeltransError, match="earlier run that differs in data"):
+        meltrans.evaluate(manifest, tmp_path / "test", model=trained)
+
+    assert (
+        run("report", tmp_path / "all", tmp_path / "test", "--out", tmp_path / "r.html").returncode
+        == 0
+    )
+    page = (tmp_path / "r.html").read_text()
+    assert page.count("Training loss") == 4 and "<td>NO</td>" in page and "http" not in page
+
+
+def test_the_noise_sweep(trained, manifest, tmp_path):
+    hiss = np.random.default_rng(0).normal(0, 0.1, 8000)
+    write(tmp_path / "noise" / "mostly-silent.wav", np.concatenate([silence(20), hiss]))
+    write(tmp_path / "rooms" / "hall.wav", hiss * np.exp(-np.arange(8000) / 1500))
+    folders = {"noise": tmp_path / "noise", "rooms": tmp_path / "rooms"}
+    for condition, snr in zip(sweep(**folders, telephone=False), (20, 10, 5, 0), strict=False):
+        added = condition.apply(speech(), 0) - speech()
+        assert 10 * np.log10(np.mean(speech() ** 2) / np.mean(added**2)) == pytest.approx(
+            snr, abs=0.01
+        )
+    spectrum = np.abs(np.fft.rfft(sweep(None, None, True)[0].apply(speech(), 0)))
+    assert spectrum[len(spectrum) * 11 // 20 :].max() < 1e-3 * spectrum.max()
+
+    metrics = meltrans.evaluate(
+        manifest, tmp_path / "out", model=trained, split="test", telephone=True, **folders
+    )
+    assert list(metrics["conditions"])[2:] == ["noise 5 dB", "noise 0 dB", "rooms", "telephone"]
+    assert metrics["conditions"]["noise 0 dB"]["ece"] != metrics["ece"]
+    shutil.rmtree(tmp_path / "noise")
+    with pytest.raises(MeltransError, match="noise: No such file"):
+        meltrans.evaluate(manifest, tmp_path / "again", model=trained, **folders)
+
+
+@needs_data
+def test_the_bundled_model_on_unseen_actors(tmp_path):
+    metrics = meltrans.evaluate(DATA / "manifests" / "cremad.csv", tmp_path, split="test")
+    assert metrics["speaker_independent"] and metrics["clips"] == 1476
+    assert metrics["ua"] >= 0.66
