@@ -1,0 +1,84 @@
+"""The settings of a run, from a TOML file."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+
+from meltrans.errors import MeltransError, listing
+from meltrans.files import read_text
+from meltrans.nn import Architecture
+
+Scheme = Literal["auto", "speaker", "speaker-folds", "session", "corpus", "column", "random"]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Training(_Table):
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    epochs: PositiveInt = 15
+    batch_size: PositiveInt = 16
+    learning_rate: float = Field(default=1e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
+    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
+    cross_entropy_weight: float = Field(default=0.7, gt=0, le=1)  # the paper's lambda
+    crop: float = Field(default=0.15, ge=0, lt=1)
+    validation_share: float = Field(default=0.1, gt=0, lt=1)
+    blind_to_corpus: bool = True
+    ok_precision: float = Field(default=0.9, gt=0, lt=1)
+    precision: Literal["32-true", "bf16-mixed"] = "32-true"
+
+
+class Augment(_Table):
+    views: NonNegativeInt = 3
+    noise: Path | None = None
+    rooms: Path | None = None
+
+
+class Crossval(_Table):
+    scheme: Scheme = "auto"
+    folds: int = Field(default=5, ge=2)
+
+
+class Config(_Table):
+    model: Architecture = Architecture()
+    training: Training = Training()
+    augment: Augment = Augment()
+    crossval: Crossval = Crossval()
+
+    def record(self) -> dict[str, Any]:
+        """The settings as results keep them, with folders by name and not by place."""
+        record = self.model_dump(mode="json")
+        for key in ("noise", "rooms"):
+            if folder := getattr(self.augment, key):
+                record["augment"][key] = "/".join(folder.resolve().parts[-2:])
+        return record
+
+
+def load_config(path: str | Path | None, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a file, then apply overrides such as `{"training.epochs": 5}`."""
+    tables: dict[str, Any] = {}
+    try:
+        if path is not None:
+            tables = tomllib.loads(read_text(Path(path), limit_mb=1))
+            augment = tables.get("augment")
+            for key in ("noise", "rooms"):
+                if isinstance(augment, dict) and isinstance(augment.get(key), str):
+                    augment[key] = Path(path).parent / augment[key].replace("\\", "/")
+        for name, value in (overrides or {}).items():
+            table, _, key = name.partition(".")
+            tables[table] = {**tables.get(table, {}), key: value}
+        return Config.model_validate(tables)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, e['loc']))}: "
+            + ("unknown key" if e["type"] == "extra_forbidden" else e["msg"])
+            for e in error.errors()
+        ]
+        raise MeltransError(listing(f"{path or 'settings'}: not valid", problems)) from error
+    except (tomllib.TOMLDecodeError, RecursionError, TypeError) as error:
+        raise MeltransError(f"{path}: not valid TOML ({error})") from error

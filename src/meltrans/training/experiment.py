@@ -1,0 +1,146 @@
+"""What `train` and `crossval` share: a corpus, a front end, and heads fitted on parts of it."""
+
+import logging
+import os
+import warnings
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from lightning_fabric import Fabric
+
+from meltrans.corpora import Corpus
+from meltrans.errors import MeltransError, UsageError
+from meltrans.nn import Head, MelTrans
+from meltrans.runtime.folder import ModelInfo, model_folder
+from meltrans.runtime.parallel import usable_cores
+from meltrans.training.calibration import calibrate
+from meltrans.training.checkpoint import History
+from meltrans.training.config import Config
+from meltrans.training.examples import Examples
+from meltrans.training.features import Encoder, read_speech
+from meltrans.training.loop import Trainer
+from meltrans.training.normalise import fit_normalisation
+from meltrans.training.pretrained import pretrained_front_end
+from meltrans.training.scoring import HeldOut
+from meltrans.training.weights import load_network
+
+WORK = ".work"  # in the output folder: checkpoints and the default cache, gone when the run ends
+
+
+class Fitted(NamedTuple):
+    head: Head
+    info: ModelInfo
+    history: History
+
+
+def launch(config: Config, devices: int, threads: int | None) -> Fabric:
+    """Join `torchrun`'s processes if it started this one, or else start `devices` of our own."""
+    logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        devices = int(os.environ["LOCAL_WORLD_SIZE"])
+    world = int(os.environ.get("WORLD_SIZE", devices))
+    if torch.cuda.is_available() and devices > torch.cuda.device_count():
+        raise UsageError(f"{devices} devices asked for, {torch.cuda.device_count()} GPUs found")
+    with warnings.catch_warnings(action="ignore"):
+        fabric = Fabric(
+            accelerator="cuda" if torch.cuda.is_available() else "cpu",
+            strategy="ddp" if world > 1 else "auto",
+            devices=devices,
+            num_nodes=max(world // devices, 1),
+            precision=config.training.precision,
+        )
+        fabric.launch()
+    torch.set_num_threads(threads or max(usable_cores() // devices, 1))
+    return fabric
+
+
+class Experiment:
+    def __init__(
+        self,
+        corpus: Corpus,
+        config: Config,
+        fabric: Fabric,
+        out: Path,
+        cache: str | Path | None = None,
+        threads: int | None = None,
+        start: str | Path | None = None,
+    ) -> None:
+        self.corpus, self.config, self.fabric = corpus, config, fabric
+        self._work = out / WORK
+        self.cache = self._work if cache is None else Path(cache)
+        self.threads = threads or usable_cores()
+        self._start = start
+        self.speech = read_speech(corpus, self.cache, self.threads)
+
+    @cached_property
+    def network(self) -> MelTrans:
+        """It holds the front end, and when fine-tuning also the head to start from."""
+        if self._start is not None:
+            return load_network(self._start)
+        network = MelTrans(self.config.model, len(self.corpus.labels))
+        network.front_end = pretrained_front_end(self.config.model.front_end)
+        return network
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        device = self.fabric.device
+        return Encoder(self.network, self.config.augment, self.cache, device, self.threads)
+
+    @cached_property
+    def examples(self) -> Examples:
+        clips, owners = self.corpus.clips, self.speech.owners
+        index = {label: number for number, label in enumerate(self.corpus.labels)}
+        return Examples(
+            [self.encoder.view(self.speech, n) for n in range(1 + self.config.augment.views)],
+            np.array([index[clip.label] for clip in clips])[owners],
+            np.array([clip.corpus or "" for clip in clips])[owners],
+            owners,
+            self.speech.windows.lengths,
+        )
+
+    def fit(
+        self, train: list[int], validation: list[int], checkpoint: str, name: str = ""
+    ) -> Fitted:
+        """Train a head on some clips, then pick its epoch and calibrate it on others."""
+        settings, examples = self.config.training, self.examples
+        windows = self.speech.windows_in(train)
+        held_out = HeldOut(examples, self.speech.windows_in(validation))
+        head = self._new_head()
+        if self._start is None:
+            fit_normalisation(head, examples, windows, settings.blind_to_corpus)
+        trainer = Trainer(self.fabric, head, examples, settings)
+        history = trainer.fit(windows, held_out, self._work / f"{checkpoint}.safetensors", name)
+        temperature, threshold = calibrate(head, held_out, settings.ok_precision)
+        architecture: dict[str, Any] = self.config.model.model_dump(mode="json")
+        info = ModelInfo(self.corpus.labels, temperature, {"uncertain": threshold}, architecture)
+        return Fitted(head, info, history)
+
+    def absent_classes(self, train: list[int]) -> list[str]:
+        """The labels of which no speech is left to train on. Fewer than two others is an error."""
+        spoken = {self.corpus.clips[i].label for i in train if self.speech.digests[i]}
+        if len(spoken) < 2:
+            raise MeltransError(
+                f"{self.corpus.source}: training needs speech of two or more classes, "
+                f"and has {', '.join(f'only {label}' for label in spoken) or 'none'}"
+            )
+        return sorted(set(self.corpus.labels) - spoken)
+
+    def _new_head(self) -> Head:
+        front_end, labels = self.network.front_end, self.corpus.labels
+        torch.manual_seed(self.config.training.seed)
+        head = Head(self.config.model, len(labels), front_end.width, front_end.period_ms)
+        if self._start is not None:
+            # All is inherited but the last layer, of which only the rows of shared labels are.
+            known = [label.casefold() for label in ModelInfo.read(model_folder(self._start)).labels]
+            state = deepcopy(self.network.head.state_dict())
+            for key, rows in head.classifier[-1].state_dict(prefix="classifier.2.").items():
+                for row, label in enumerate(labels):
+                    if label.casefold() in known:
+                        rows[row] = state[key][known.index(label.casefold())]
+                state[key] = rows
+            head.load_state_dict(state)
+        return head

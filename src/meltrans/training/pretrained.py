@@ -1,0 +1,40 @@
+"""Whisper's published weights, under the front end's names."""
+
+import re
+
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+
+from meltrans.errors import MeltransError
+from meltrans.nn.front_ends import FrontEnd, build_front_end, parse_front_end
+
+THEIR_NAMES = {
+    "attention_norm": "self_attn_layer_norm",
+    "attention.query": "self_attn.q_proj",
+    "attention.key": "self_attn.k_proj",
+    "attention.value": "self_attn.v_proj",
+    "attention.out": "self_attn.out_proj",
+    "feed_forward_norm": "final_layer_norm",
+    "up": "fc1",
+    "down": "fc2",
+}
+
+
+def pretrained_front_end(name: str) -> FrontEnd:
+    """The front end, with its weights from the model hub or the hub's local cache."""
+    front_end = build_front_end(name).eval()
+    if not front_end.state_dict():
+        return front_end
+    repository = f"openai/{parse_front_end(name)[0]}"
+    try:
+        path = hf_hub_download(repository, "model.safetensors")
+    except OSError as error:
+        raise MeltransError(f"{repository}: cannot be downloaded from huggingface.co") from error
+    state = {}
+    with safe_open(path, "pt") as weights:
+        for ours in front_end.state_dict():
+            theirs = re.sub(r"(?<=\d\.).+(?=\.)", lambda match: THEIR_NAMES[match[0]], ours)
+            tensor = weights.get_tensor(f"model.encoder.{theirs}")
+            state[ours] = tensor.transpose(1, 2).flatten(1) if tensor.ndim == 3 else tensor
+    front_end.load_state_dict(state)
+    return front_end

@@ -1,0 +1,30 @@
+"""Save the gradients of a few batches, on however many processes were started."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+
+from meltrans.nn import Architecture, Head
+from meltrans.training.config import Config
+from meltrans.training.examples import Draw, Examples
+from meltrans.training.experiment import launch
+from meltrans.training.loop import Trainer
+
+fabric = launch(Config(), devices=1, threads=1)
+rng = np.random.default_rng(0)
+frames = [rng.standard_normal((size, 80)).astype(np.float16) for size in rng.integers(40, 200, 8)]
+examples = Examples([frames], np.arange(8) % 3, None, None, None)
+torch.manual_seed(0)
+# This variant draws no mask, and dropout is off.
+head = Head(Architecture(variant="sformer", width=32, layers=(1, 1, 1, 1), dropout=0), 3, 80, 10)
+trainer = Trainer(fabric, head, examples, Config().training)
+gradients = {}
+for size in (8, 5, 1):  # shares that are equal, unequal and empty
+    trainer.backward([Draw(0, n, 0, len(frames[n])) for n in range(size)])
+    gradients |= {f"{size}.{name}": p.grad.clone() for name, p in head.named_parameters()}
+if fabric.is_global_zero:
+    Path(sys.argv[1]).mkdir()
+    save_file(gradients, Path(sys.argv[1], "gradients"))
