@@ -1,0 +1,102 @@
+"""Each export is read back by someone else's parser."""
+
+import html
+
+import matplotlib.image
+import pandas as pd
+import pytest
+import webvtt
+from praatio import textgrid
+from sounds import example
+
+from meltrans import MeltransError, Segment, formats
+
+
+def segment(start, end, label="sad", status="ok", channel=None, **more):
+    shares = {"sad": 0.25, "=x": 0.25} | {label: 0.75}
+    return Segment("=a.wav", start, end, channel, status, label, 0.75, shares, **more)
+
+
+SEGMENTS = [
+    segment(0.0, 1.5, speaker='Zoë "Z"', text="a <b> & c\n\n--> d"),
+    segment(1.0, 59.999, "=x", "uncertain", speaker='Zoë "Z"'),
+    segment(3600.25, 3661.0, channel=1),
+]
+TIMES = [(s.start, s.end) for s in SEGMENTS]
+
+
+def saved(folder, suffix):
+    formats.save(SEGMENTS, folder / f"out{suffix}", 4000)
+    return folder / f"out{suffix}"
+
+
+def test_json_lines_and_csv_and_data_frames(tmp_path):
+    direct = pd.DataFrame(formats.rows(SEGMENTS))
+    table = pd.read_csv(saved(tmp_path, ".csv"))
+    for frame in (
+        direct,
+        table,
+        pd.read_json(saved(tmp_path, ".jsonl"), lines=True, precise_float=True),
+    ):
+        assert list(zip(frame.start, frame.end, strict=True)) == TIMES
+        assert frame.label.str.removeprefix("'").tolist() == ["sad", "=x", "sad"]
+        assert frame.text[0] == SEGMENTS[0].text
+    assert (table.path[0], table.label[1]) == ("'=a.wav", "'=x")
+    assert direct["p_=x"].tolist() == table["p_=x"].tolist() == [0.25, 0.75, 0.25]
+
+
+def test_textgrid(tmp_path):
+    grid = textgrid.openTextgrid(saved(tmp_path, ".TextGrid"), False, reportingMode="error")
+    assert grid.maxTimestamp == 4000
+    assert [(tier.name, *entry) for tier in grid.tiers for entry in tier.entries] == [
+        ('Zoë "Z"', *TIMES[0], "sad"),
+        ('Zoë "Z" (2)', *TIMES[1], "=x?"),
+        ("channel 1", *TIMES[2], "sad"),
+    ]
+
+
+def test_webvtt(tmp_path):
+    cues = webvtt.read(saved(tmp_path, ".vtt"))
+    seconds = [[pd.Timedelta(time).total_seconds() for time in (c.start, c.end)] for c in cues]
+    assert list(map(tuple, seconds)) == TIMES
+    assert [html.unescape(c.text) for c in cues] == ["[sad] a <b> & c  --> d", "=x?", "sad"]
+    assert [cue.voice for cue in cues] == ['Zoë "Z"', 'Zoë "Z"', "channel 1"]
+
+
+def test_audacity(tmp_path):
+    table = pd.read_csv(saved(tmp_path, ".txt"), sep="\t", header=None, quoting=3)
+    assert list(zip(table[0], table[1], strict=True)) == TIMES
+    assert table[2].tolist() == ['Zoë "Z": sad', 'Zoë "Z": =x?', "channel 1: sad"]
+
+
+def test_a_failure_leaves_the_old_file(tmp_path):
+    def failing():
+        yield SEGMENTS[0]
+        raise MeltransError("broken")
+
+    before = saved(tmp_path, ".csv").read_bytes()
+    with pytest.raises(MeltransError, match="broken"):
+        formats.save(failing(), tmp_path / "out.csv")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_shares_of_talk_time():
+    segments = [segment(0, 3), segment(4, 5, status="uncertain"), segment(0, 2, "=x", channel=1)]
+    rows = formats.summarise("a", segments, ["sad", "=x"])
+    keys = ("channel", "talk_time", "share_sad", "share_=x", "uncertain")
+    assert [[row[key] for key in keys] for row in rows] == [
+        [None, 4, 0.75, 0, 0.25],
+        [1, 2, 0, 1, 0],
+    ]
+    assert formats.summarise("a", [], ["sad"])[0]["status"] == "no_speech"
+
+
+def test_pictures_show_the_segments_and_the_cues(recognizer, call, tmp_path):
+    def coloured(audio, results):
+        formats.plot(audio, results, tmp_path / "p.png")
+        pixels = matplotlib.image.imread(tmp_path / "p.png")
+        return (pixels[..., 0] - pixels[..., 2] > 0.2).mean()
+
+    happy = Segment("a", 1, 9, None, "ok", "happy", 1, {"happy": 1, "$^$": 0})
+    assert coloured(call, [happy]) > 0.02 and coloured(call, []) == 0
+    assert coloured(example(), recognizer.predict(example(), explain=True)) > 0.02
