@@ -1,0 +1,1 @@
+"""Many files: on this machine's threads, or on a Ray cluster."""
