@@ -1,0 +1,3 @@
+from meltrans.cli import main
+
+main()

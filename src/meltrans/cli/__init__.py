@@ -1,0 +1,45 @@
+"""The command line: argument parsing and printing only. Heavy modules load inside each command."""
+
+import io
+import sys
+
+import typer
+
+from meltrans.cli import make, scale, timeline, use
+from meltrans.errors import MeltransError, UsageError
+
+app = typer.Typer(
+    help="Speech emotion recognition with MelTrans: offline, on a laptop CPU.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (use.predict, timeline.timeline, use.listen, scale.batch, scale.serve):
+    app.command(rich_help_panel="Use a model")(command)
+for maker in (make.train, make.evaluate, make.crossval, make.report):
+    app.command(rich_help_panel="Make and score models")(maker)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from meltrans import __version__
+
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_version, help="Show the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    try:
+        app(prog_name="meltrans")
+    except MeltransError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
