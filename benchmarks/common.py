@@ -1,0 +1,77 @@
+"""What the benchmarks share: inputs, the machine's name, and printing."""
+
+import platform
+import re
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import av
+import numpy as np
+import soxr
+
+from meltrans.audio import SAMPLE_RATE, Recording, Samples
+from meltrans.corpora import Clip, read_corpus
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT.parent / "shared" / "data"
+
+
+def clips_of(name: str, split: str) -> list[Clip]:
+    return read_corpus(DATA / "manifests" / f"{name}.csv").split(split).clips
+
+
+def sample_speech(name: str, count: int) -> list[Samples]:
+    """Evenly spread test clips of a corpus, or the examples where the real speech is absent."""
+    if not DATA.is_dir():
+        examples = [Recording(path).read() for path in sorted(ROOT.glob("examples/*.flac"))]
+        return [examples[n % len(examples)] for n in range(count)]
+    clips = clips_of(name, "test")
+    return [clips[n * len(clips) // count].recording().read() for n in range(count)]
+
+
+def write(
+    path: Path,
+    pieces: Iterable[Samples],
+    codec: str = "pcm_s16le",
+    rate: int = SAMPLE_RATE,
+    layout: str = "mono",
+) -> Path:
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, rate, layout=layout)
+        for piece in pieces:
+            samples = soxr.resample(piece, SAMPLE_RATE, rate)
+            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+            frame.sample_rate = rate
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+def timed(job: Callable[[], object], repeats: int = 1) -> float:
+    """The median time in seconds."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times))
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    if not info.exists() or not (
+        name := re.search(r"model name\s*: (.*)", text := info.read_text())
+    ):
+        return platform.processor() or platform.machine()
+    return f"{name[1]}, {'with' if 'vnni' in text else 'without'} VNNI"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
