@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -14,6 +15,7 @@ LONGEST = 6 * SAMPLE_RATE
 # A stretch runs while the detector says LIKELY, and counts once it has said SURE often enough.
 LIKELY = 0.5
 SURE = 0.8
+FADED = 10**-3.5  # of the stretch's peak power: speech has ended, however the detector lingers
 # In frames:
 EVIDENCE = 6
 PAUSE = 18  # this much without speech ends a stretch
@@ -57,6 +59,7 @@ class Windower:
         self._start: int | None = None  # of the open window, margin included
         self._last = 0  # the frame after the latest speech
         self._evidence = 0
+        self._peak = 0.0
         self._continues = False  # whether the open stretch has given a window already
 
     def feed(self, samples: Samples) -> list[Window]:
@@ -89,9 +92,13 @@ class Windower:
 
     def _advance(self, probabilities: Samples) -> list[Window]:
         windows = []
-        for probability in probabilities.tolist():
+        heard = self._slice(self._frame, self._frame + len(probabilities))
+        # The stream's last frame may be cut short.
+        powers = heard[: len(heard) // FRAME * FRAME].reshape(-1, FRAME).var(1)
+        for probability, power in zip_longest(probabilities.tolist(), powers.tolist(), fillvalue=0):
             self._frame += 1
-            if probability >= LIKELY:
+            if probability >= LIKELY and power >= FADED * self._peak:
+                self._peak = max(self._peak, power)
                 if self._start is None:
                     self._start = max(self._frame - 1 - MARGIN, 0)
                 self._last = self._frame
@@ -113,7 +120,7 @@ class Windower:
 
     def _end_stretch(self) -> list[Window]:
         start, is_speech = self._start, self._is_speech
-        self._start, self._evidence, self._continues = None, 0, False
+        self._start, self._evidence, self._peak, self._continues = None, 0, 0.0, False
         if start is None or not is_speech:
             return []
         return [self._window(start, self._last + MARGIN, ends_stretch=True)]
