@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -21,7 +21,7 @@ from common import header, machine, row, sample_speech, timed, write
 from meltrans import Recognizer
 from meltrans.audio import SAMPLE_RATE
 from meltrans.runtime.folder import BUNDLED, GRAPH
-from meltrans.runtime.graph import gate
+from meltrans.runtime.graph import caller
 
 MELTRANS = [sys.executable, "-m", "meltrans"]
 FORMS = {
@@ -44,13 +44,13 @@ def peak_mb(*command: object) -> int:
 def formats(folder: Path, speech: np.ndarray) -> None:
     recognizer, inside = Recognizer(threads=1), [0.0]
 
-    @contextmanager
-    def stopwatch():
+    def stopwatch(function: Callable[..., object], *arguments: object) -> object:
         began = time.perf_counter()
-        yield
+        result = function(*arguments)
         inside[0] += time.perf_counter() - began
+        return result
 
-    token = gate.set(stopwatch)
+    token = caller.set(stopwatch)
     header("One thread, ms (share outside the graphs)", "1 s", "10 s", "100 s")
     for name, (suffix, *form) in FORMS.items():
         cells = []
@@ -63,7 +63,7 @@ def formats(folder: Path, speech: np.ndarray) -> None:
             total = timed(lambda p=path, n=count: [recognizer.predict(p) for _ in range(n)])
             cells.append(f"{1000 * total / count:.0f} ({1 - inside[0] / total:.0%})")
         row(name, *cells)
-    gate.reset(token)
+    caller.reset(token)
 
 
 def threads(folder: Path, clips: list[np.ndarray], speech: np.ndarray) -> None:

@@ -7,6 +7,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from http.client import HTTPConnection
+from multiprocessing import get_context
 from pathlib import Path
 
 import aiohttp
@@ -68,41 +71,50 @@ async def live(session: aiohttp.ClientSession, pcm: bytes, delay: float) -> list
         return lags
 
 
-async def overload(session: aiohttp.ClientSession, bodies: list[bytes], rate: float) -> None:
-    began, tasks, health = time.perf_counter(), [], []
+def probe(url: str, seconds: float) -> list[float]:
+    """It runs in its own process, so that it times the server and not the busy clients."""
+    connection, end, times = HTTPConnection(url.removeprefix("http://")), time.time() + seconds, []
 
-    async def probe() -> None:
-        while True:
-            asked = time.perf_counter()
-            async with session.get("/healthz") as response:
-                assert response.status == 200
-            health.append(time.perf_counter() - asked)
-            await asyncio.sleep(0.05)
+    def ask() -> None:
+        connection.request("GET", "/healthz")
+        assert json.load(connection.getresponse()) == {"status": "ok"}
 
-    probing = asyncio.create_task(probe())
+    while time.time() < end:
+        times.append(timed(ask))
+        time.sleep(0.05)
+    return times
+
+
+async def overload(
+    session: aiohttp.ClientSession, url: str, bodies: list[bytes], rate: float
+) -> None:
+    prober = ProcessPoolExecutor(1, get_context("spawn"))
+    await asyncio.wrap_future(prober.submit(probe, url, 0))
+    probing = asyncio.wrap_future(prober.submit(probe, url, OVERLOAD_REQUESTS / rate))
+    began, tasks = time.perf_counter(), []
     for number in range(OVERLOAD_REQUESTS):
         await asyncio.sleep(began + number / rate - time.perf_counter())
         tasks.append(asyncio.create_task(post(session, bodies[number % len(bodies)])))
     offered = OVERLOAD_REQUESTS / (time.perf_counter() - began)
     statuses = Counter(status for status, _ in await asyncio.gather(*tasks))
-    probing.cancel()
+    health = await probing
     row(f"Statuses at {offered:.0f} requests a second", dict(statuses))
     row("Slowest /healthz meanwhile", f"{1000 * max(health):.0f} ms of {len(health)}")
 
 
 async def main(url: str, server: psutil.Process, files: list[Path], speech: np.ndarray) -> None:
     bodies, library, single = [form(file) for file in files], Recognizer(), Recognizer(threads=1)
+    direct = len(files) / timed(lambda: library.predict_many(files), 3)
+    in_process = 1000 * np.percentile([timed(lambda f=f: single.predict(f)) for f in files], 95)
     async with aiohttp.ClientSession(url, connector=aiohttp.TCPConnector(limit=0)) as session:
         await clients(session, bodies[:20], 4)
         memory = server.memory_info().rss
         header("Measure", "Result")
-        direct = len(files) / timed(lambda: library.predict_many(files), 3)
         began = time.perf_counter()
         await clients(session, bodies * 3, 6)
         served = 3 * len(files) / (time.perf_counter() - began)
         row("Clips a second", f"{served:.1f}; predict_many {direct:.1f} ({served / direct:.0%})")
         over_http = 1000 * np.percentile(await clients(session, bodies, 1), 95)
-        in_process = 1000 * np.percentile([timed(lambda f=f: single.predict(f)) for f in files], 95)
         row("p95 for one client", f"{over_http:.1f} ms; the library {in_process:.1f} ms")
 
         starts = np.linspace(0, len(speech) - STREAM_SECONDS * SAMPLE_RATE, STREAMS, dtype=int)
@@ -117,7 +129,7 @@ async def main(url: str, server: psutil.Process, files: list[Path], speech: np.n
             f"first {first:.2f} s, last {last:.2f} s, worst {worst:.2f} s",
         )
 
-        await overload(session, bodies, 10 * served)
+        await overload(session, url, bodies, 10 * served)
     await asyncio.sleep(2)
     row(
         "Memory before and after", f"{memory / 1e6:.0f} and {server.memory_info().rss / 1e6:.0f} MB"

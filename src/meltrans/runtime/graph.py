@@ -1,19 +1,18 @@
 """Running an ONNX graph."""
 
+import operator
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 import onnxruntime
 
 from meltrans.audio import Samples
 from meltrans.errors import MeltransError
 
-# Entered around every call of a graph. A server uses it to share out cores and to stop work.
-gate: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar(
-    "gate", default=nullcontext
-)
+# Makes every call of a graph. A server sets its own, to share out cores and to stop work.
+caller: ContextVar[Callable[..., Any]] = ContextVar("caller", default=operator.call)
 
 
 class Graph:
@@ -32,6 +31,5 @@ class Graph:
 
     def __call__(self, samples: Samples) -> list[Samples]:
         """(T,) -> the graph's outputs, without their batch axis."""
-        with gate.get()():
-            outputs = self._session.run(None, {"samples": samples[None]})
+        outputs = caller.get()(self._session.run, None, {"samples": samples[None]})
         return [output[0] for output in outputs]

@@ -1,38 +1,46 @@
 """Running inference off the event loop, fairly, and only while its client is there."""
 
 import asyncio
+import ctypes
+import gc
+import os
+import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 
-from meltrans.runtime.graph import gate
+from meltrans.runtime.graph import caller
 
 R = TypeVar("R")
 
+NICENESS = 5
+IDLE = 1.0  # seconds
+
 
 class Workers:
-    """Each job has a thread, but only `cores` of them are in a graph at once.
+    """Each job has a thread, which queues its windows one by one for a thread per core.
 
-    Turns last for one window and go round in order, so a long recording delays a short one by no
-    more than that.
+    So a long recording delays a short one by no more than a window.
     """
 
     def __init__(self, cores: int, jobs: int) -> None:
-        self._pool = ThreadPoolExecutor(jobs)
-        self._lock = threading.Lock()
-        self._free = cores
-        self._waiting: deque[threading.Event] = deque()
+        self._jobs = ThreadPoolExecutor(jobs)
+        self._cores = ThreadPoolExecutor(cores, initializer=_give_way)
+        self._tidying: asyncio.TimerHandle | None = None
 
     async def run(self, job: Callable[[], R], request: Request | None = None) -> R:
         left = threading.Event()
 
+        def in_turn(function: Callable[..., Any], *arguments: Any) -> Any:
+            if left.is_set():
+                raise ClientDisconnect
+            return self._cores.submit(function, *arguments).result()
+
         def work() -> R:
-            gate.set(lambda: self._turn(left))
+            caller.set(in_turn)
             return job()
 
         async def watch() -> None:
@@ -42,29 +50,23 @@ class Workers:
 
         watcher = asyncio.create_task(watch())
         try:
-            return await asyncio.wrap_future(self._pool.submit(work))
+            return await asyncio.wrap_future(self._jobs.submit(work))
         finally:
             left.set()
             watcher.cancel()
+            if self._tidying:
+                self._tidying.cancel()
+            self._tidying = asyncio.get_running_loop().call_later(IDLE, _return_memory)
 
-    @contextmanager
-    def _turn(self, left: threading.Event) -> Iterator[None]:
-        # Not a semaphore, which lets the thread that has just had a turn take the next one too.
-        called = threading.Event()
-        with self._lock:
-            if self._free:
-                self._free -= 1
-                called.set()
-            else:
-                self._waiting.append(called)
-        called.wait()
-        try:
-            if left.is_set():
-                raise ClientDisconnect
-            yield
-        finally:
-            with self._lock:
-                if self._waiting:
-                    self._waiting.popleft().set()
-                else:
-                    self._free += 1
+
+def _return_memory() -> None:
+    """After a burst, glibc would keep what each thread has freed."""
+    gc.collect(1)
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _give_way() -> None:
+    """Let the event loop go first under overload. Only on Linux is niceness a thread's own."""
+    if sys.platform == "linux":
+        os.nice(NICENESS)
