@@ -14,12 +14,15 @@ from meltrans.errors import MeltransError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch path, which takes the place of `path` if the block ends well."""
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    target = path.resolve()  # a link stays a link
+    scratch = target.parent / f".{os.getpid()}.{target.name}"
     try:
+        if path.exists() and not path.is_file():
+            raise MeltransError(f"{path}: is a folder, device or pipe, and cannot be replaced")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            scratch.replace(path)
+            scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:

@@ -4,7 +4,9 @@ import os
 import shutil
 import socket
 import subprocess
+import time
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -62,13 +64,20 @@ def test_a_manifest_on_a_local_ray_that_stays_on_loopback(archive, call, recogni
     )
     arguments = command("batch", manifest, "--out", tmp_path / "out", "--rows", "segment")
     env = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    addresses = set()
+
+    def has_ended():
+        with suppress(psutil.NoSuchProcess):
+            family = {driver.pid, *(child.pid for child in driver.children(recursive=True))}
+            ours = [c for c in psutil.net_connections() if c.pid in family and c.status == "LISTEN"]
+            addresses.update(c.laddr.ip.removeprefix("::ffff:") for c in ours)
+        time.sleep(0.3)
+        return driver.poll() is not None
+
     with psutil.Popen(arguments, stderr=subprocess.PIPE, text=True, env=env) as driver:
-        until(lambda: list((tmp_path / "out").glob("part-*")), 120)
-        family = {driver.pid, *(child.pid for child in driver.children(recursive=True))}
-        ours = [c for c in psutil.net_connections() if c.pid in family and c.status == "LISTEN"]
-        assert {c.laddr.ip.removeprefix("::ffff:") for c in ours} == {"127.0.0.1"}
+        until(has_ended, 180)
         assert "gone.wav: No such file" in driver.stderr.read()
-        assert driver.wait() == 1
+    assert (driver.returncode, addresses) == (1, {"127.0.0.1"})
     rows = pq.read_table(tmp_path / "out").to_pylist()
     assert [row for row in rows if row["label"]] == formats.rows(recognizer.timeline(call))
     assert sorted(row["status"] for row in rows if not row["label"]) == ["error", "no_speech"]

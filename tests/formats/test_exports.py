@@ -1,6 +1,7 @@
 """Each export is read back by someone else's parser."""
 
 import html
+import os
 
 import matplotlib.image
 import pandas as pd
@@ -100,3 +101,11 @@ def test_pictures_show_the_segments_and_the_cues(recognizer, call, tmp_path):
     happy = Segment("a", 1, 9, None, "ok", "happy", 1, {"happy": 1, "$^$": 0})
     assert coloured(call, [happy]) > 0.02 and coloured(call, []) == 0
     assert coloured(example(), recognizer.predict(example(), explain=True)) > 0.02
+
+
+def test_links_and_pipes_are_not_replaced(tmp_path):
+    (tmp_path / "out.csv").symlink_to("real.csv")
+    assert saved(tmp_path, ".csv").is_symlink() and (tmp_path / "real.csv").read_text()
+    os.mkfifo(tmp_path / "out.vtt")
+    with pytest.raises(MeltransError, match="device or pipe"):
+        saved(tmp_path, ".vtt")

@@ -35,7 +35,7 @@ def predict(
     protect(output, (recording.path for recording in recordings))
     if plot:
         picture.check_target(plot, len(recordings))
-    name = format or (exports.format_of(output) if output else "text")
+    name = format or (exports.format_of(output) if output and output.suffix != ".txt" else "text")
     if name not in ("text", "json", "csv"):
         raise UsageError(f"{output}: predictions are written as text, JSON Lines or CSV")
     recognizer, complaints = meltrans.Recognizer(model, threads, o.priors(priors)), Complaints()

@@ -29,8 +29,13 @@ def connection(address: str | None, threads: int | None) -> Iterator[int]:
     ours = not ray.is_initialized()
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     if ours and address is None:
-        size = {"num_cpus": threads or usable_cores(), "object_store_memory": OBJECT_STORE_BYTES}
-        ray.init("local", include_dashboard=False, **size | quiet)
+        ray.init(
+            "local",
+            num_cpus=threads or usable_cores(),
+            object_store_memory=OBJECT_STORE_BYTES,
+            include_dashboard=False,
+            **quiet,
+        )
     elif ours:
         try:
             ray.init(address, **quiet)
