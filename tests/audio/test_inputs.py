@@ -113,8 +113,9 @@ def test_lossy_files_are_read_whole(recognizer, call, tmp_path, suffix, codec, r
     path = write(tmp_path / f"a.{suffix}", samples, codec, rate, **more)
     result = recognizer.predict(path)
     assert result.duration == pytest.approx(len(samples) / RATE, abs=0.06) and not result.warnings
-    starts = [[s.start for s in recognizer.timeline(source)] for source in (path, call)]
-    assert starts[0] == pytest.approx(starts[1], abs=0.15)
+    # Eight bits can silence a soft sound, which lengthens a pause and splits a turn.
+    starts = [segment.start for segment in recognizer.timeline(path)]
+    assert all(pytest.approx(turn.start, abs=0.15) in starts for turn in recognizer.timeline(call))
 
 
 def test_a_clip_is_identical_alone_and_among_others(recognizer, clean):

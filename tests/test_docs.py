@@ -1,0 +1,47 @@
+"""The docs' `python`, `sh` and `toml` examples run as written."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from sounds import ROOT, run
+
+from meltrans.training.config import Config, load_config
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    pattern = rf"```{language}\n(.*?)```"
+    return [block for page in PAGES for block in re.findall(pattern, page.read_text(), re.DOTALL)]
+
+
+@pytest.fixture(autouse=True)
+def beside_the_examples(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples(code):
+    exec(code, {})
+
+
+@pytest.mark.parametrize("line", re.findall(r"^meltrans .*", "".join(blocks("sh")), re.MULTILINE))
+def test_commands(line):
+    result = run(*shlex.split(line, comments=True)[1:])
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_config_page_gives_every_default(tmp_path):
+    (text,) = blocks("toml")
+    (tmp_path / "c.toml").write_text(text)
+    assert load_config(tmp_path / "c.toml") == Config()
+    assert all(f"{key} = " in text for table in Config().model_dump().values() for key in table)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
