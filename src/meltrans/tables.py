@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
@@ -13,6 +14,7 @@ from meltrans.files import read_text
 
 LIMIT_MB = 500
 HEADER_WITHIN = 50  # rows
+PATH_ALIASES = {"file": "path", "filename": "path", "file_name": "path"}
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 CLOCK = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(\d{1,12}(?:[.,]\d*)?|[.,]\d+)(?:\s*s)?")
 
@@ -55,6 +57,11 @@ def _records(
         record = {n: _unguard(c) for n, c in zip(names, cells, strict=False) if c and n in wanted}
         if any(cells) and [cell.casefold() for cell in cells] != names:
             yield number, record
+
+
+def parse_path(text: str) -> str:
+    """A path as it is typed on any system."""
+    return os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111  # Path's raises on "~a.wav"
 
 
 def parse_seconds(text: str) -> float:

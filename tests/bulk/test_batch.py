@@ -60,11 +60,11 @@ def test_two_nodes_give_the_results_of_predict_and_a_rerun_does_the_rest(
 
 def test_a_manifest_on_a_local_ray_that_stays_on_loopback(archive, call, recognizer, tmp_path):
     manifest = write_manifest(
-        tmp_path / "m.csv", [[call], ["archive\\quiet.wav"], ["gone.wav"]], "Path"
+        tmp_path / "m.csv", [[f"~/{call.name}"], ["archive\\quiet.wav"], ["gone.wav"]], "Path"
     )
     arguments = command("batch", manifest, "--out", tmp_path / "out", "--rows", "segment")
     env = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    addresses = set()
+    env["HOME"], addresses = str(call.parent), set()
 
     def has_ended():
         with suppress(psutil.NoSuchProcess):

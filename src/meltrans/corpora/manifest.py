@@ -1,24 +1,16 @@
 """A CSV file with a row for each clip."""
 
-import os
 import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
 from meltrans.corpora.corpus import Clip, spellings, split_name
 from meltrans.errors import MeltransError, listing
-from meltrans.tables import parse_seconds, read_table
+from meltrans.tables import PATH_ALIASES, parse_path, parse_seconds, read_table
 
 REQUIRED = ("path", "label")
 GROUPS = ("speaker", "split", "corpus", "session", "fold")
-ALIASES = {
-    "file": "path",
-    "filename": "path",
-    "file_name": "path",
-    "emotion": "label",
-    "speaker_id": "speaker",
-    "speaker id": "speaker",
-}
+ALIASES = PATH_ALIASES | {"emotion": "label", "speaker_id": "speaker", "speaker id": "speaker"}
 
 
 def read(path: Path) -> list[Clip]:
@@ -48,7 +40,7 @@ def _clip(folder: Path, number: int, row: dict[str, str]) -> Clip:
         raise MeltransError(f"the end ({end:g} s) is not after the start ({start:g} s)")
     text = {name: unicodedata.normalize("NFC", cell) for name, cell in row.items()}
     return Clip(
-        path=folder / os.path.expanduser(row["path"].replace("\\", "/")),  # noqa: PTH111
+        path=folder / parse_path(row["path"]),
         label=text["label"],
         speaker=text.get("speaker"),
         split=split_name(text["split"]) if "split" in text else None,

@@ -5,9 +5,7 @@ from pathlib import Path
 
 from meltrans.bulk.cluster.store import Store, is_uri, size_of
 from meltrans.errors import MeltransError
-from meltrans.tables import read_table
-
-ALIASES = {"file": "path", "filename": "path", "file_name": "path"}
+from meltrans.tables import PATH_ALIASES, parse_path, read_table
 
 # A shard is the unit of work, of retry and of output.
 MOST_FILES = 256
@@ -22,10 +20,10 @@ def list_input(source: str) -> tuple[Store, dict[str, int]]:
         files = dict(store.audio())
     else:
         store, files = Store(str(Path(source).parent)), {}
-        for number, row in read_table(Path(source), ("path",), (), ALIASES):
+        for number, row in read_table(Path(source), ("path",), (), PATH_ALIASES):
             if "path" not in row or is_uri(row["path"]):
                 raise MeltransError(f"{source}: row {number}: needs the path of a local file")
-            relative = row["path"].replace("\\", "/")
+            relative = parse_path(row["path"])
             files[relative] = size_of(str(Path(store.root, relative)))
     if not files:
         raise MeltransError(f"{store.name if is_uri(source) else source}: no audio or video files")
