@@ -116,10 +116,13 @@ def test_windowed_attention_is_linear_in_length():
         assert 9 * short < long <= 10 * short
 
 
-@pytest.mark.parametrize("front_end", ["mel", "whisper-tiny:1"])
+@pytest.mark.parametrize(
+    ("front_end", "half_rate"),
+    [("mel", False), ("whisper-tiny:1", False), ("whisper-tiny:2", True)],
+)
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_logits_are_the_same_alone_and_padded(variant, front_end):
-    network = MelTrans(small(variant, front_end=front_end), 4).eval()
+def test_logits_are_the_same_alone_and_padded(variant, front_end, half_rate):
+    network = MelTrans(small(variant, front_end=front_end, half_rate=half_rate), 4).eval()
     lengths = torch.tensor([4800, 16_161, 23_999, 40_000])
     batch = 5 * torch.randn(4, 40_000)  # the padding is loud rubbish
     for row, name in enumerate(NAMES):
@@ -209,3 +212,15 @@ def test_every_variant_overfits_sixteen_clips(variant):
         head(*batch).loss(targets, 0.7).backward()
         optimiser.step()
     assert head.eval()(*batch).logits.argmax(1).tolist() == targets.tolist()
+
+
+def test_sound_above_the_highest_frequency_is_ignored():
+    samples = torch.tensor(speech())[None]
+    fade = torch.hann_window(samples.shape[1])
+    whistle = 0.02 * fade * torch.sin(2 * torch.pi * 7700 / 16_000 * torch.arange(samples.shape[1]))
+    lengths = torch.tensor([samples.shape[1]])
+
+    def change(log_mel):
+        return (log_mel(samples + whistle, lengths)[0] - log_mel(samples, lengths)[0]).abs().max()
+
+    assert change(LogMel(highest_hz=7200)) < change(LogMel()) / 20

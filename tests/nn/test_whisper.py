@@ -5,13 +5,16 @@ from sounds import NAMES, speech
 from transformers import WhisperFeatureExtractor, WhisperModel
 
 from meltrans import MeltransError
-from meltrans.training.pretrained import pretrained_front_end
+from meltrans.nn import Architecture, MelTrans
+from meltrans.training.pretrained import load_pretrained
 
 
 @torch.inference_mode()
 def test_the_front_end_matches_transformers_on_thirty_seconds():
+    network = MelTrans(Architecture(front_end="whisper-base:3"), 2)
+    front_end = network.front_end
     try:
-        front_end = pretrained_front_end("whisper-base:3")
+        load_pretrained(network)
     except MeltransError as error:
         pytest.skip(str(error))
     samples = np.resize(np.concatenate([speech(name) for name in NAMES]), 480_000)

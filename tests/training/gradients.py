@@ -16,11 +16,11 @@ from meltrans.training.loop import Trainer
 fabric = launch(Config(), devices=1, threads=1)
 rng = np.random.default_rng(0)
 frames = [rng.standard_normal((size, 80)).astype(np.float16) for size in rng.integers(40, 200, 8)]
-examples = Examples([frames], np.arange(8) % 3, None, None, None)
+examples = Examples([frames], np.arange(8) % 3, np.full(8, ""), None, None, 3)
 torch.manual_seed(0)
 # This variant draws no mask, and dropout is off.
 head = Head(Architecture(variant="sformer", width=32, layers=(1, 1, 1, 1), dropout=0), 3, 80, 10)
-trainer = Trainer(fabric, head, examples, Config().training)
+trainer = Trainer(fabric, head, examples, np.arange(8), Config().training)
 gradients = {}
 for size in (8, 5, 1):  # shares that are equal, unequal and empty
     trainer.backward([Draw(0, n, 0, len(frames[n])) for n in range(size)])

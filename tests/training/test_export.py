@@ -32,7 +32,8 @@ def gap(network, recognizer, samples):
 @pytest.mark.parametrize(("front_end", "variant"), [("whisper-tiny:1", "meltrans"), ("mel", "st")])
 def test_float_onnx_matches_torch_at_every_length(front_end, variant):
     torch.manual_seed(0)
-    shape = Architecture(front_end=front_end, variant=variant, width=32, layers=(1, 1, 1, 1))
+    sizes = {"half_rate": front_end != "mel", "width": 32, "layers": (1, 1, 1, 1)}
+    shape = Architecture(front_end=front_end, variant=variant, **sizes)
     network = MelTrans(shape, 5).eval()
     session = onnxruntime.InferenceSession(export_network(network).SerializeToString())
     samples = np.concatenate([speech(name) for name in NAMES])

@@ -13,6 +13,7 @@ from sounds import TINY, as_options, command, make_corpus, run, silence, write, 
 import meltrans
 from meltrans import MeltransError, Recognizer
 from meltrans.training.config import load_config
+from meltrans.training.weights import load_network
 
 HEADER = "path,label,speaker,split"
 
@@ -39,7 +40,7 @@ def test_training_gives_a_model_that_works_on_a_new_speaker(trained, corpus):
     assert training["speakers"] == ["s0", "s1", "s2"]
     assert training["held_out"]["ua"] == 1
     briers = [epoch["validation_brier"] for epoch in training["history"]]
-    assert training["chosen_epoch"] == 1 + np.argmin(briers)
+    assert training["chosen_epoch"] == 5 + np.argmin(briers[4:])
 
 
 def test_a_killed_run_resumes_to_the_same_weights(trained, manifest, tmp_path):
@@ -87,6 +88,27 @@ def test_fine_tuning_takes_new_labels_and_compares_with_the_start(trained, tmp_p
         meltrans.train(
             tmp_path / "data", tmp_path / "other", start=trained, overrides={"model.width": 64}
         )
+
+
+def test_a_front_end_is_tuned_only_when_it_has_a_rate(manifest, tmp_path):
+    settings = {"training.epochs": 1, "augment.views": 1, "training.front_end_rate": 1e-4}
+    scores = meltrans.train(manifest, tmp_path, start="default", overrides=settings)
+    assert scores["clips"] == 6
+    before, after = (load_network(m).front_end.state_dict() for m in ("default", tmp_path))
+    changed = {name for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {name for name in before if name.startswith("layers.")}
+
+
+def test_changed_noise_is_another_run(manifest, tmp_path):
+    settings = TINY | {"training.epochs": 1, "augment.noise": tmp_path / "noise"}
+    hiss = np.random.default_rng(0).normal(0, 0.1, (2, 8000)).astype(np.float32)
+    with pytest.raises(MeltransError, match="noise"):
+        meltrans.train(manifest, tmp_path / "out", overrides=settings)
+    write(tmp_path / "noise" / "a.wav", hiss[0])
+    meltrans.crossval(manifest, tmp_path / "out", overrides=settings | {"crossval.folds": 2})
+    write(tmp_path / "noise" / "a.wav", hiss[1])
+    with pytest.raises(MeltransError, match=r"differs in config\.augment\.noise"):
+        meltrans.crossval(manifest, tmp_path / "out", overrides=settings | {"crossval.folds": 2})
 
 
 def test_two_processes_give_the_gradients_of_one(tmp_path):
@@ -158,6 +180,7 @@ def test_a_class_without_speech_is_refused(refusal, tmp_path):
         ("[training]\nepochs = 0", "training.epochs: Input should be greater than 0"),
         ("[model]\nfront_end = 'whisper-base:9'", "layers 1 to 6"),
         ("[model]\nheads = 7", "do not divide"),
+        ("[model]\nfront_end = 'mel'\nhalf_rate = true", "needs a Whisper front end"),
         ("[training", "not valid TOML"),
     ],
 )

@@ -9,6 +9,7 @@ from meltrans.audio.recording import Recording
 from meltrans.audio.samples import SAMPLE_RATE, Samples
 from meltrans.audio.search import find_audio
 from meltrans.errors import MeltransError
+from meltrans.files import digest, file_digest
 
 MU = 255
 LONGEST_SOUND = 300  # seconds that are kept of each noise or room file
@@ -21,6 +22,11 @@ def load_sounds(folder: Path) -> list[Samples]:
     if not sounds:
         raise MeltransError(f"{folder}: not a folder with audio files that hold any sound")
     return sounds
+
+
+def sounds_digest(folder: Path) -> str:
+    """Identifies such a folder by its content."""
+    return digest([file_digest(path) for path in find_audio(folder)])
 
 
 def rms(samples: Samples) -> float:

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from meltrans.audio import Samples, degrade, find_audio
-from meltrans.files import digest, file_digest
+from meltrans.audio import Samples, degrade
 
 SNRS = (20, 10, 5, 0)
 
@@ -41,7 +40,7 @@ def sweep(noise: str | Path | None, rooms: str | Path | None, telephone: bool) -
 
 
 def _load(folder: Path) -> tuple[list[Samples], str]:
-    return degrade.load_sounds(folder), digest([file_digest(path) for path in find_audio(folder)])
+    return degrade.load_sounds(folder), degrade.sounds_digest(folder)
 
 
 def _noisy(noises: list[Samples], snr: float, speech: Samples, rng: Generator) -> Samples:

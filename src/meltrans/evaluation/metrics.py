@@ -118,3 +118,11 @@ def _calibration(answers: Sequence[Answer]) -> dict[str, Any]:
     ]
     gap = sum(b["clips"] * abs(b["accuracy"] - b["confidence"]) for b in reliability)
     return {"ece": gap / len(pairs) if pairs else None, "reliability": reliability}
+
+
+def best_epoch(history: Sequence[dict[str, float]], epochs: int) -> dict[str, float]:
+    """The best so far of a run of `epochs`, by Brier score, which is steadier than UA.
+
+    Only the second half competes: on a few speakers, an earlier epoch that wins does so by luck.
+    """
+    return min(history[epochs // 2 :] or history, key=lambda epoch: epoch["validation_brier"])

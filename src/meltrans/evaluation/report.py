@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 
 from meltrans.errors import MeltransError
+from meltrans.evaluation.metrics import best_epoch
 from meltrans.files import read_json, write_text
 
 METRICS = "metrics.json"
@@ -35,4 +36,5 @@ def write_report(runs: Mapping[str, Any], path: Path) -> None:
         lstrip_blocks=True,
     )
     environment.filters["points"] = lambda share: "-" if share is None else f"{100 * share:.1f}"
+    environment.filters["best_epoch"] = best_epoch
     write_text(path, environment.get_template("report.html").render(runs=runs))

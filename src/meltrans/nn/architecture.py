@@ -19,6 +19,8 @@ class Architecture(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     front_end: str = "whisper-base:3"
+    half_rate: bool = False
+    highest_hz: int = Field(default=8000, ge=1000, le=8000)
     variant: Literal["st", "sformer", "st-cue", "meltrans"] = "meltrans"
     width: int = Field(default=128, gt=0, multiple_of=2)
     heads: PositiveInt = 8
@@ -37,9 +39,11 @@ class Architecture(BaseModel):
         return name
 
     @model_validator(mode="after")
-    def _heads_divide_width(self) -> Self:
+    def _parts_fit(self) -> Self:
         if self.width % self.heads:
             raise ValueError(f"{self.heads} heads do not divide a width of {self.width}")
+        if self.half_rate and self.front_end == "mel":
+            raise ValueError("half_rate needs a Whisper front end")
         return self
 
     @property

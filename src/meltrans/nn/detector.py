@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from meltrans.nn.logmel import WINDOW, MelPower
+from meltrans.nn.logmel import WINDOW, MelPower, mel_filters
 from meltrans.runtime.speech import CONTEXT, FRAME
 
 BANDS = 48
@@ -22,7 +22,7 @@ class SpeechNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         assert (1 + 2 + 2 * sum(DILATIONS)) * FRAME + WINDOW - FRAME == CONTEXT
-        self.power = MelPower(BANDS, FRAME, low=100, high=4000)
+        self.power = MelPower(mel_filters(BANDS, 100, 4000), FRAME)
         self.first = self._layer(BANDS + 1, 1)
         self.layers = nn.ModuleList(self._layer(WIDTH, dilation) for dilation in DILATIONS)
         self.last = nn.Conv1d(WIDTH, 1, 1)

@@ -36,10 +36,10 @@ def parse_front_end(name: str) -> tuple[str, int]:
     return family, int(depth)
 
 
-def build_front_end(name: str) -> FrontEnd:
+def build_front_end(name: str, half_rate: bool, highest_hz: int) -> FrontEnd:
     """The front end, with random weights."""
     family, depth = parse_front_end(name)
     if family == "mel":
-        return LogMel()
+        return LogMel(highest_hz=highest_hz)
     size = WHISPER_SIZES[family]
-    return WhisperEncoder(size.width, size.bands, depth)
+    return WhisperEncoder(LogMel(size.bands, highest_hz), size.width, depth, half_rate)

@@ -42,10 +42,9 @@ class MelPower(nn.Module):
     basis: Tensor
     filters: Tensor
 
-    def __init__(self, bands: int, hop: int, low: float = 0, high: float = SAMPLE_RATE / 2) -> None:
+    def __init__(self, filters: Tensor, hop: int) -> None:
         super().__init__()
         self.hop = hop
-        filters = mel_filters(bands, low, high)
         bins = filters.any(1).nonzero()[:, 0]
         angles = torch.arange(WINDOW, dtype=torch.float64)[:, None] * bins * (2 * math.pi / WINDOW)
         basis = torch.cat([angles.cos(), angles.sin()], 1) * torch.hann_window(WINDOW)[:, None]
@@ -73,10 +72,12 @@ class LogMel(nn.Module):
 
     period_ms = 1000 * HOP // SAMPLE_RATE
 
-    def __init__(self, bands: int = 80) -> None:
+    def __init__(self, bands: int = 80, highest_hz: int = SAMPLE_RATE // 2) -> None:
         super().__init__()
         self.width = bands
-        self.power = MelPower(bands, HOP)
+        filters = mel_filters(bands, 0, SAMPLE_RATE / 2)
+        filters[highest_hz * WINDOW // SAMPLE_RATE + 1 :] = 0
+        self.power = MelPower(filters, HOP)
 
     def forward(self, samples: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         # Frames are centred. As in Whisper, the start is mirrored, and silence follows the end.

@@ -14,17 +14,15 @@ from meltrans.nn.relationship import RelationshipStream, StandardStream
 from meltrans.nn.sequences import masked_mean, valid
 from meltrans.nn.statistics import Statistics
 
-BLIND_DIRECTIONS = 8
-
 
 class Output(NamedTuple):
     logits: Tensor  # (B, classes)
     embedding: Tensor  # what the classifier takes: each stream's pooled output, joined
     mse: Tensor | None  # over the masked frames; None where nothing was masked
 
-    def loss(self, targets: Tensor, weight: float, label_smoothing: float = 0.0) -> Tensor:
-        """Equations 17 to 19, with `weight` for the paper's lambda."""
-        cross_entropy = F.cross_entropy(self.logits, targets, label_smoothing=label_smoothing)
+    def loss(self, targets: Tensor, weight: float) -> Tensor:
+        """Equations 17 to 19, with `weight` for the paper's lambda. Targets may be soft."""
+        cross_entropy = F.cross_entropy(self.logits, targets)
         if self.mse is None:
             return cross_entropy
         return (1 - weight) * self.mse + weight * cross_entropy
@@ -35,7 +33,6 @@ class Head(nn.Module):
 
     mean: Tensor
     deviation: Tensor
-    blind: Tensor
 
     def __init__(self, shape: Architecture, classes: int, inputs: int, period_ms: int) -> None:
         super().__init__()
@@ -46,8 +43,6 @@ class Head(nn.Module):
         # Each channel's statistics over the training set: a few of Whisper's dwarf the rest.
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("deviation", torch.ones(inputs))
-        # Orthonormal directions to ignore, because they tell corpora apart; spare rows are zero.
-        self.register_buffer("blind", torch.zeros(BLIND_DIRECTIONS, inputs))
         self.dropout = nn.Dropout(shape.dropout)
         self.project = nn.Sequential(nn.Linear(inputs, shape.width), nn.LayerNorm(shape.width))
         self.stream = (
@@ -67,8 +62,7 @@ class Head(nn.Module):
         )
 
     def normalise(self, frames: Tensor) -> Tensor:
-        frames = (frames - self.mean) / self.deviation
-        return frames - F.linear(frames, self.blind) @ self.blind
+        return (frames - self.mean) / self.deviation
 
     def forward(self, frames: Tensor, lengths: Tensor, mask: Tensor | None = None) -> Output:
         """Frames (B, N, inputs). In training a mask (B, N) is drawn, unless one is given."""
@@ -95,10 +89,16 @@ class MelTrans(nn.Module):
 
     def __init__(self, architecture: Architecture, classes: int) -> None:
         super().__init__()
-        self.architecture = architecture
-        self.front_end = build_front_end(architecture.front_end)
+        self.architecture, self.classes = architecture, classes
+        self.front_end = build_front_end(
+            architecture.front_end, architecture.half_rate, architecture.highest_hz
+        )
         self.head = Head(architecture, classes, self.front_end.width, self.front_end.period_ms)
+
+    def frames(self, samples: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, T), (B,) -> what the head takes."""
+        return self.front_end(normalise_level(samples, lengths), lengths)
 
     def forward(self, samples: Tensor, lengths: Tensor) -> Output:
         """(B, T), (B,)"""
-        return self.head(*self.front_end(normalise_level(samples, lengths), lengths))
+        return self.head(*self.frames(samples, lengths))

@@ -4,10 +4,9 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from meltrans.nn.attention import Attention, Block, Encoder
-from meltrans.nn.sequences import masked_mean, sinusoids, valid
+from meltrans.nn.sequences import masked_mean, pool, sinusoids, valid
 
 WINDOWS_MS = (50, 400, 2000)
 POOLED_MS = (50, 250, 1000)
@@ -67,11 +66,9 @@ class JointingBlock(nn.Module):
 
     def forward(self, x: Tensor, lengths: Tensor, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(B, N, D) -> (B, ceil(N / pool), D), with the new lengths and the words."""
-        groups = (x.shape[1] + self.pool - 1) // self.pool
-        shape = (x.shape[0], groups, self.pool)
-        x = F.pad(x, (0, 0, 0, groups * self.pool - x.shape[1])).reshape(*shape, x.shape[2])
-        pooled = masked_mean(x, valid(lengths, groups * self.pool).reshape(shape))
-        return self.project(pooled), (lengths + self.pool - 1) // self.pool, self.project(words)
+        if self.pool > 1:
+            x, lengths = pool(x, lengths, self.pool)
+        return self.project(x), lengths, self.project(words)
 
 
 class Stage(nn.Module):

@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 
 def valid(lengths: Tensor, size: int) -> Tensor:
@@ -13,8 +14,17 @@ def valid(lengths: Tensor, size: int) -> Tensor:
 
 def masked_mean(x: Tensor, keep: Tensor) -> Tensor:
     """(..., N, D), (..., N) -> (..., D); zero where nothing is kept."""
-    weights = keep[..., None].to(x.dtype)
-    return (x * weights).sum(-2) / weights.sum(-2).clamp(min=1)
+    weights = keep.to(x.dtype).unsqueeze(-2)
+    return (weights / weights.sum(-1, keepdim=True).clamp(min=1) @ x).squeeze(-2)
+
+
+def pool(x: Tensor, lengths: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """(B, N, D) -> (B, ceil(N / size), D), the mean of each `size` frames, and the new lengths."""
+    groups = (x.shape[1] + size - 1) // size
+    shape = (x.shape[0], groups, size)
+    x = F.pad(x, (0, 0, 0, groups * size - x.shape[1])).reshape(*shape, x.shape[2])
+    pooled = masked_mean(x, valid(lengths, groups * size).reshape(shape))
+    return pooled, (lengths + size - 1) // size
 
 
 def sinusoids(like: Tensor) -> Tensor:

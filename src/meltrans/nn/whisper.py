@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from meltrans.nn.attention import Attention
 from meltrans.nn.logmel import LogMel
-from meltrans.nn.sequences import sinusoids, valid
+from meltrans.nn.sequences import pool, sinusoids, valid
 
 HEAD_WIDTH = 64
 
@@ -35,21 +35,26 @@ class WhisperLayer(nn.Module):
         self.up = nn.Linear(width, 4 * width)
         self.down = nn.Linear(4 * width, width)
 
-    def forward(self, x: Tensor, visible: Tensor) -> Tensor:
-        x = x + self.attention(self.attention_norm(x), visible)
-        return x + self.down(F.gelu(self.up(self.feed_forward_norm(x))))
+    def forward(self, x: Tensor, lengths: Tensor, halve: bool) -> tuple[Tensor, Tensor]:
+        x = x + self.attention(self.attention_norm(x), valid(lengths, x.shape[1]))
+        if halve:
+            x, lengths = pool(x, lengths, 2)
+        return x + self.down(F.gelu(self.up(self.feed_forward_norm(x)))), lengths
 
 
 class WhisperEncoder(nn.Module):
-    """(B, T) samples -> (B, N, width) hidden states after `depth` layers, one per 20 ms."""
+    """(B, T) samples -> (B, N, width) hidden states after `depth` layers, one per 20 ms.
 
-    period_ms = 2 * LogMel.period_ms
+    `half_rate` makes that 40 ms, for 60% of the work. Frames are paired after the first attention,
+    as pairing them sooner loses more of what Whisper learnt.
+    """
 
-    def __init__(self, width: int, bands: int, depth: int) -> None:
+    def __init__(self, log_mel: LogMel, width: int, depth: int, half_rate: bool) -> None:
         super().__init__()
-        self.width = width
-        self.log_mel = LogMel(bands)
-        self.conv1 = Convolution(bands, width, stride=1)
+        self.width, self.half_rate = width, half_rate
+        self.period_ms = (4 if half_rate else 2) * LogMel.period_ms
+        self.log_mel = log_mel
+        self.conv1 = Convolution(log_mel.width, width, stride=1)
         self.conv2 = Convolution(width, width, stride=2)
         self.layers = nn.ModuleList(WhisperLayer(width) for _ in range(depth))
 
@@ -59,7 +64,6 @@ class WhisperEncoder(nn.Module):
         x = F.gelu(self.conv2(x))
         x = x + sinusoids(x)
         lengths = (lengths + 1) // 2
-        visible = valid(lengths, x.shape[1])
-        for layer in self.layers:
-            x = layer(x, visible)
+        for number, layer in enumerate(self.layers):
+            x, lengths = layer(x, lengths, halve=self.half_rate and number == 0)
         return x, lengths

@@ -11,6 +11,8 @@ import onnxruntime
 from meltrans.audio import Samples
 from meltrans.errors import MeltransError
 
+SLOWER_FUSED = ["SkipLayerNormFusion"]  # its kernel takes longer than the two that it replaces
+
 # Makes every call of a graph. A server sets its own, to share out cores and to stop work.
 caller: ContextVar[Callable[..., Any]] = ContextVar("caller", default=operator.call)
 
@@ -24,7 +26,9 @@ class Graph:
         options.enable_mem_pattern = False  # patterns are kept per length, and no two are alike
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                path, options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_FUSED
+            )
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise MeltransError(f"{path}: missing, or not a readable ONNX graph") from error
         self.output_sizes = [output.shape[-1] for output in self._session.get_outputs()]

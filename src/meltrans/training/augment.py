@@ -9,6 +9,8 @@ from meltrans.audio import Samples, degrade
 from meltrans.runtime.windows import LONGEST
 from meltrans.training import synthesis
 
+SPEEDS = (0.92, 1.08)
+
 
 class Augmenter:
     """Uses the recordings in `noise` and `rooms` where given, beside synthesised ones."""
@@ -16,14 +18,22 @@ class Augmenter:
     def __init__(self, noise: Path | None = None, rooms: Path | None = None) -> None:
         self.noises = degrade.load_sounds(noise) if noise else []
         self.rooms = degrade.load_sounds(rooms) if rooms else []
+        self.key = [folder and degrade.sounds_digest(folder) for folder in (noise, rooms)]
 
     def __call__(self, speech: Samples, rng: Generator) -> Samples:
-        speech = degrade.change_speed(_resize(speech, rng), rng.uniform(0.92, 1.08))
+        start, size, speed = _plan(len(speech), rng)
+        speech = degrade.change_speed(np.resize(speech[start:], size), speed)
         if rng.random() < 0.35:
             speech = degrade.reverberate(speech, self.room(rng))
         if rng.random() < 0.5:
             speech = degrade.add_noise(speech, self.noise(len(speech), rng), rng.uniform(5, 35))
         return self.channel(speech, rng)
+
+    @staticmethod
+    def length(size: int, rng: Generator) -> int:
+        """How long `size` samples will come out, given a generator in the same state."""
+        _, size, speed = _plan(size, rng)
+        return round(size / speed)
 
     def noise(self, size: int, rng: Generator) -> Samples:
         if self.noises and rng.random() < 0.7:
@@ -41,13 +51,12 @@ class Augmenter:
         return degrade.telephone(speech) if rng.random() < 0.2 else speech
 
 
-def _resize(speech: Samples, rng: Generator) -> Samples:
-    """Crop or repeat, so that neither length nor the exact start of speech says anything."""
-    if len(speech) > LONGEST // 2 and rng.random() < 0.6:
+def _plan(whole: int, rng: Generator) -> tuple[int, int, float]:
+    """Start, size and speed. Speech is cropped or repeated, so that its length says nothing."""
+    if whole > LONGEST // 2 and rng.random() < 0.6:
         size = int(rng.integers(LONGEST // 4, LONGEST // 2))
     elif rng.random() < 0.12:
-        return np.resize(speech, rng.integers(LONGEST // 2, LONGEST))
+        return 0, int(rng.integers(LONGEST // 2, LONGEST)), rng.uniform(*SPEEDS)
     else:
-        size = int(len(speech) * rng.uniform(0.85, 1))
-    start = rng.integers(len(speech) - size + 1)
-    return speech[start : start + size]
+        size = int(whole * rng.uniform(0.85, 1))
+    return int(rng.integers(whole - size + 1)), size, rng.uniform(*SPEEDS)

@@ -3,20 +3,20 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from meltrans.nn import Head
-from meltrans.training.scoring import HeldOut, window_logits
+from meltrans.nn import Head, MelTrans
+from meltrans.training.scoring import TEMPERATURES, HeldOut, window_logits
 
 LOWEST_THRESHOLD = 0.5  # under it, an answer is more likely wrong than right
 
 
-def calibrate(head: Head, held_out: HeldOut, precision: float) -> tuple[float, float]:
+def calibrate(model: Head | MelTrans, held_out: HeldOut, precision: float) -> tuple[float, float]:
     """The temperature, and the confidence above which `precision` of the answers are right."""
-    views = [window_logits(head, view, held_out.windows) for view in held_out.examples.views[:2]]
+    views = [window_logits(model, view, held_out.windows) for view in held_out.examples.views[:2]]
     targets = np.tile(held_out.targets, len(views))
     weights = np.tile(held_out.weights, len(views)) / len(views)
     # Platt's smoothing: a few clips that are all right do not prove that the model is infallible.
     doubt = 1 / (len(held_out.targets) + 2)
-    truth = np.eye(head.classes)[targets] * (1 - doubt) + doubt / head.classes
+    truth = np.eye(model.classes)[targets] * (1 - doubt) + doubt / model.classes
 
     def probabilities(temperature: float) -> np.ndarray:
         return np.concatenate([held_out.probabilities(logits / temperature) for logits in views])
@@ -24,7 +24,7 @@ def calibrate(head: Head, held_out: HeldOut, precision: float) -> tuple[float, f
     def log_loss(temperature: float) -> float:
         return float(-weights @ (truth * np.log(probabilities(temperature) + 1e-12)).sum(1))
 
-    temperature = float(minimize_scalar(log_loss, bounds=(0.25, 20)).x)
+    temperature = float(minimize_scalar(log_loss, bounds=TEMPERATURES).x)
     calibrated = probabilities(temperature)
     order = np.argsort(-calibrated.max(1))
     right = (weights * (calibrated.argmax(1) == targets))[order].cumsum()

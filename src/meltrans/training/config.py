@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
+from meltrans.audio.degrade import sounds_digest
 from meltrans.errors import MeltransError, listing
 from meltrans.files import read_text
 from meltrans.nn import Architecture
+from meltrans.tables import parse_path
 
 Scheme = Literal["auto", "speaker", "speaker-folds", "session", "corpus", "column", "random"]
 
@@ -23,12 +25,13 @@ class Training(_Table):
     epochs: PositiveInt = 15
     batch_size: PositiveInt = 16
     learning_rate: float = Field(default=1e-3, gt=0)
+    front_end_rate: float = Field(default=0, ge=0)  # its learning rate; 0 freezes it
     weight_decay: float = Field(default=0.05, ge=0)
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     cross_entropy_weight: float = Field(default=0.7, gt=0, le=1)  # the paper's lambda
     crop: float = Field(default=0.15, ge=0, lt=1)
     validation_share: float = Field(default=0.1, gt=0, lt=1)
-    blind_to_corpus: bool = True
+    corpus_prior: float = Field(default=4, ge=0, le=30)
     ok_precision: float = Field(default=0.9, gt=0, lt=1)
     precision: Literal["32-true", "bf16-mixed"] = "32-true"
 
@@ -51,11 +54,12 @@ class Config(_Table):
     crossval: Crossval = Crossval()
 
     def record(self) -> dict[str, Any]:
-        """The settings as results keep them, with folders by name and not by place."""
+        """The settings as results keep them, with folders by name and content, not by place."""
         record = self.model_dump(mode="json")
         for key in ("noise", "rooms"):
             if folder := getattr(self.augment, key):
-                record["augment"][key] = "/".join(folder.resolve().parts[-2:])
+                name = "/".join(folder.resolve().parts[-2:])
+                record["augment"][key] = f"{name} ({sounds_digest(folder)})"
         return record
 
 
@@ -68,7 +72,7 @@ def load_config(path: str | Path | None, overrides: Mapping[str, Any] | None = N
             augment = tables.get("augment")
             for key in ("noise", "rooms"):
                 if isinstance(augment, dict) and isinstance(augment.get(key), str):
-                    augment[key] = Path(path).parent / augment[key].replace("\\", "/")
+                    augment[key] = Path(path).parent / parse_path(augment[key])
         for name, value in (overrides or {}).items():
             table, _, key = name.partition(".")
             tables[table] = {**tables.get(table, {}), key: value}

@@ -20,9 +20,9 @@ from meltrans.runtime.model import softmax, verdict
 from meltrans.runtime.results import Prediction
 from meltrans.training.config import load_config
 from meltrans.training.experiment import WORK, Experiment, Fitted, launch
-from meltrans.training.features import Speech, read_speech
 from meltrans.training.folds import hold_out, make_folds, resolve_scheme
 from meltrans.training.scoring import by_clip, window_logits
+from meltrans.training.speech import Speech, read_speech
 
 CLEAN = "clean"
 
@@ -113,7 +113,7 @@ def _predict(
     experiment: Experiment, fitted: Fitted, speech: Speech, test: list[int]
 ) -> list[dict[str, Any]]:
     windows = speech.windows_in(test)
-    logits = window_logits(fitted.head, experiment.encoder.view(speech, 0), windows)
+    logits = window_logits(fitted.model, experiment.view(speech, 0), windows)
     clips, probabilities = by_clip(
         softmax(logits / fitted.info.temperature),
         speech.owners[windows],

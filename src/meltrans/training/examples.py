@@ -1,8 +1,8 @@
-"""Drawing balanced, cropped and padded batches from cached frames."""
+"""Drawing balanced, cropped and padded batches of frames or samples."""
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from meltrans.training.features import Indices
-from meltrans.training.ragged import Ragged
+from meltrans.training.ragged import Indices
+from meltrans.training.views import View
 
-SORTED_TOGETHER = 8  # batches; sorting by length saves padding, and more would unmix the classes
+# Sorting by length saves padding, but too much of it would unmix the classes.
+SORTED_TOGETHER = 8  # batches, at least
+MOST_POOLS = 24  # that are sorted in an epoch
 CLEAN_SHARE = 1 / 3  # of the draws; the augmented views share the rest
 CORPUS_BALANCE = 0.25  # from 0, where clips weigh the same, to 1, where corpora do
 
@@ -29,11 +31,12 @@ class Draw(NamedTuple):
 class Examples:
     """Arrays have one entry for each window of the corpus."""
 
-    views: list[Ragged]
+    views: list[View]
     targets: Indices
     corpora: NDArray[np.str_]
     owners: Indices
     sizes: Indices  # in samples
+    classes: int
 
     def epoch(
         self, windows: Indices, batch_size: int, crop: float, rng: np.random.Generator
@@ -51,15 +54,30 @@ class Examples:
             length = max(round(whole * (1 - crop * rng.random())), 1)
             draws.append(Draw(view, window, int(rng.integers(whole - length + 1)), length))
         batches = []
-        for start in range(0, len(draws), SORTED_TOGETHER * batch_size):
-            pool = sorted(draws[start : start + SORTED_TOGETHER * batch_size], key=_length)
+        together = batch_size * max(SORTED_TOGETHER, len(draws) // (MOST_POOLS * batch_size))
+        for start in range(0, len(draws), together):
+            pool = sorted(draws[start : start + together], key=_length)
             batches += [pool[i : i + batch_size] for i in range(0, len(pool), batch_size)]
         return [batches[i] for i in rng.permutation(len(batches))]
 
     def batch(self, draws: list[Draw]) -> tuple[Tensor, Tensor, Tensor]:
-        """Frames, lengths and targets."""
+        """Inputs, lengths and targets."""
         frames = [self.views[d.view][d.window][d.start : d.start + d.length] for d in draws]
         return *pad(frames), torch.from_numpy(self.targets[[draw.window for draw in draws]])
+
+    def offsets(self, windows: Indices, limit: float) -> Tensor:
+        """(all windows, classes): the log of each class's share in the window's corpus.
+
+        Added to the logits in training, it tells the network what the corpus would, so that little
+        is gained by learning corpora in place of emotions. A class that a corpus lacks gets
+        `-limit`: a corpus with one label then still teaches that label, but only just.
+        """
+        names, corpora = np.unique(self.corpora, return_inverse=True)
+        shares = np.zeros((len(names), self.classes))
+        np.add.at(shares, (corpora[windows], self.targets[windows]), self._weights(windows))
+        with np.errstate(divide="ignore"):
+            logs = np.log(shares / shares.max(1, keepdims=True).clip(min=1e-12))
+        return torch.from_numpy(logs.clip(min=-limit)[corpora]).float()
 
     def _weights(self, windows: Indices) -> NDArray[np.float64]:
         """Classes weigh the same. Within one, the clips of small corpora count for more."""
@@ -71,7 +89,7 @@ class Examples:
         return weights / weights.sum()
 
 
-def pad(frames: list[NDArray[np.float16]]) -> tuple[Tensor, Tensor]:
+def pad(frames: list[NDArray[Any]]) -> tuple[Tensor, Tensor]:
     padded = pad_sequence([torch.tensor(clip) for clip in frames], batch_first=True)
     return padded.float(), torch.tensor([len(clip) for clip in frames])
 

@@ -1,4 +1,4 @@
-"""What `train` and `crossval` share: a corpus, a front end, and heads fitted on parts of it."""
+"""What `train` and `crossval` share: a corpus, a front end, and models fitted on parts of it."""
 
 import logging
 import os
@@ -17,22 +17,24 @@ from meltrans.errors import MeltransError, UsageError
 from meltrans.nn import Head, MelTrans
 from meltrans.runtime.folder import ModelInfo, model_folder
 from meltrans.runtime.parallel import usable_cores
+from meltrans.training.augment import Augmenter
 from meltrans.training.calibration import calibrate
 from meltrans.training.checkpoint import History
 from meltrans.training.config import Config
 from meltrans.training.examples import Examples
-from meltrans.training.features import Encoder, read_speech
 from meltrans.training.loop import Trainer
 from meltrans.training.normalise import fit_normalisation
-from meltrans.training.pretrained import pretrained_front_end
+from meltrans.training.pretrained import load_pretrained
 from meltrans.training.scoring import HeldOut
+from meltrans.training.speech import Speech, read_speech
+from meltrans.training.views import View, Views
 from meltrans.training.weights import load_network
 
 WORK = ".work"  # in the output folder: checkpoints and the default cache, gone when the run ends
 
 
 class Fitted(NamedTuple):
-    head: Head
+    model: Head | MelTrans  # the whole network only if its front end was tuned
     info: ModelInfo
     history: History
 
@@ -74,6 +76,8 @@ class Experiment:
         self.cache = self._work if cache is None else Path(cache)
         self.threads = threads or usable_cores()
         self._start = start
+        self._tunes = config.training.front_end_rate > 0 and config.model.front_end != "mel"
+        self._augmenter = Augmenter(config.augment.noise, config.augment.rooms)
         self.speech = read_speech(corpus, self.cache, self.threads)
 
     @cached_property
@@ -82,42 +86,47 @@ class Experiment:
         if self._start is not None:
             return load_network(self._start)
         network = MelTrans(self.config.model, len(self.corpus.labels))
-        network.front_end = pretrained_front_end(self.config.model.front_end)
-        return network
+        load_pretrained(network)
+        return network.eval()
 
     @cached_property
-    def encoder(self) -> Encoder:
-        device = self.fabric.device
-        return Encoder(self.network, self.config.augment, self.cache, device, self.threads)
+    def _views(self) -> Views:
+        network = self.network.to(self.fabric.device)
+        return Views(network, self._augmenter, self.cache, self.threads)
+
+    def view(self, speech: Speech, number: int) -> View:
+        """What a fitted model takes."""
+        return (self._views.waveforms if self._tunes else self._views.frames)(speech, number)
 
     @cached_property
     def examples(self) -> Examples:
         clips, owners = self.corpus.clips, self.speech.owners
         index = {label: number for number, label in enumerate(self.corpus.labels)}
         return Examples(
-            [self.encoder.view(self.speech, n) for n in range(1 + self.config.augment.views)],
+            [self.view(self.speech, n) for n in range(1 + self.config.augment.views)],
             np.array([index[clip.label] for clip in clips])[owners],
             np.array([clip.corpus or "" for clip in clips])[owners],
             owners,
             self.speech.windows.lengths,
+            len(index),
         )
 
     def fit(
         self, train: list[int], validation: list[int], checkpoint: str, name: str = ""
     ) -> Fitted:
-        """Train a head on some clips, then pick its epoch and calibrate it on others."""
+        """Train on some clips, then pick its epoch and calibrate it on others."""
         settings, examples = self.config.training, self.examples
         windows = self.speech.windows_in(train)
         held_out = HeldOut(examples, self.speech.windows_in(validation))
-        head = self._new_head()
+        model = self.new_model()
         if self._start is None:
-            fit_normalisation(head, examples, windows, settings.blind_to_corpus)
-        trainer = Trainer(self.fabric, head, examples, settings)
-        history = trainer.fit(windows, held_out, self._work / f"{checkpoint}.safetensors", name)
-        temperature, threshold = calibrate(head, held_out, settings.ok_precision)
+            fit_normalisation(model, examples, windows)
+        trainer = Trainer(self.fabric, model, examples, windows, settings)
+        history = trainer.fit(held_out, self._work / f"{checkpoint}.safetensors", name)
+        temperature, threshold = calibrate(model, held_out, settings.ok_precision)
         architecture: dict[str, Any] = self.config.model.model_dump(mode="json")
         info = ModelInfo(self.corpus.labels, temperature, {"uncertain": threshold}, architecture)
-        return Fitted(head, info, history)
+        return Fitted(model, info, history)
 
     def absent_classes(self, train: list[int]) -> list[str]:
         """The labels of which no speech is left to train on. Fewer than two others is an error."""
@@ -128,6 +137,17 @@ class Experiment:
                 f"and has {', '.join(f'only {label}' for label in spoken) or 'none'}"
             )
         return sorted(set(self.corpus.labels) - spoken)
+
+    def new_model(self) -> Head | MelTrans:
+        """What a fit starts from: a head, or the whole network if its front end is to be tuned."""
+        if not self._tunes:
+            return self._new_head()
+        network = deepcopy(self.network)
+        network.head, network.classes = self._new_head(), len(self.corpus.labels)
+        # The convolutions run on the most frames, and have the least to do with emotion.
+        for name, parameter in network.front_end.named_parameters():
+            parameter.requires_grad = name.startswith("layers.")
+        return network.to(self.fabric.device)
 
     def _new_head(self) -> Head:
         front_end, labels = self.network.front_end, self.corpus.labels

@@ -2,31 +2,30 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from meltrans.nn import Head
+from meltrans.nn import Head, MelTrans
 from meltrans.nn.statistics import moments
 from meltrans.training.examples import Examples
-from meltrans.training.features import Indices
+from meltrans.training.ragged import Indices
+from meltrans.training.views import encode
 
-MOST_WINDOWS = 2000
-FEWEST_WINDOWS = 10  # for a corpus's mean to be trusted
+MOST_WINDOWS = 1000
 
 
-def fit_normalisation(head: Head, examples: Examples, windows: Indices, blind: bool) -> None:
-    some = windows[:: len(windows) // MOST_WINDOWS + 1]
+def fit_normalisation(model: Head | MelTrans, examples: Examples, windows: Indices) -> None:
+    head, frames = model if isinstance(model, Head) else model.head, []
+    for turn, window in enumerate(windows[:: len(windows) // MOST_WINDOWS + 1]):
+        inputs = examples.views[turn % len(examples.views)][window]
+        frames.append(inputs if isinstance(model, Head) else encode(model, inputs))
 
     def sample() -> Iterator[Tensor]:
-        for turn, window in enumerate(some):
-            yield torch.tensor(examples.views[turn % len(examples.views)][window]).float()
+        return (torch.tensor(x, device=head.mean.device).float() for x in frames)
 
     _standardise(head.mean, head.deviation, sample())
-    if blind:
-        _blind_to_corpus(head, examples, windows)
     if head.statistics is not None:
-        rows = (moments(head.normalise(x)[None], torch.tensor([len(x)])) for x in sample())
+        rows = (moments(head.normalise(x)[None], x.new_tensor([len(x)])) for x in sample())
         _standardise(head.statistics.mean, head.statistics.deviation, rows)
 
 
@@ -37,27 +36,3 @@ def _standardise(mean: Tensor, deviation: Tensor, blocks: Iterator[Tensor]) -> N
     _, first, second = sums / sums[0]
     mean.copy_(first)
     deviation.copy_((second - first**2).clamp(min=1e-4).sqrt())
-
-
-def _blind_to_corpus(head: Head, examples: Examples, windows: Indices) -> None:
-    """Hide the directions in which the corpora differ while saying the same thing.
-
-    A corpus that lacks some labels is otherwise a shortcut to the others. The comparison uses the
-    label that most corpora have, so that it hides rooms and microphones, not emotions.
-    """
-    by_label = []
-    for target in np.unique(examples.targets[windows]):
-        same = windows[examples.targets[windows] == target]
-        groups = [
-            same[examples.corpora[same] == name] for name in np.unique(examples.corpora[same])
-        ]
-        by_label.append([group for group in groups if len(group) >= FEWEST_WINDOWS])
-    groups = max(by_label, key=len)
-    if len(groups) < 2:
-        return
-    clean = examples.views[0]
-    means = [np.mean([clean[w].mean(0, dtype=np.float32) for w in group], 0) for group in groups]
-    centres = torch.from_numpy(np.stack(means)) / head.deviation
-    count = min(len(groups) - 1, len(head.blind))
-    head.blind.zero_()
-    head.blind[:count] = torch.linalg.svd(centres - centres.mean(0), full_matrices=False).Vh[:count]

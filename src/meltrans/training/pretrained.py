@@ -6,7 +6,8 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
 from meltrans.errors import MeltransError
-from meltrans.nn.front_ends import FrontEnd, build_front_end, parse_front_end
+from meltrans.nn import MelTrans
+from meltrans.nn.front_ends import parse_front_end
 
 THEIR_NAMES = {
     "attention_norm": "self_attn_layer_norm",
@@ -20,21 +21,20 @@ THEIR_NAMES = {
 }
 
 
-def pretrained_front_end(name: str) -> FrontEnd:
-    """The front end, with its weights from the model hub or the hub's local cache."""
-    front_end = build_front_end(name).eval()
-    if not front_end.state_dict():
-        return front_end
-    repository = f"openai/{parse_front_end(name)[0]}"
+def load_pretrained(network: MelTrans) -> None:
+    """Give the front end its weights, from the model hub or the hub's local cache."""
+    family, _ = parse_front_end(network.architecture.front_end)
+    if family == "mel":
+        return
+    repository = f"openai/{family}"
     try:
         path = hf_hub_download(repository, "model.safetensors")
     except OSError as error:
         raise MeltransError(f"{repository}: cannot be downloaded from huggingface.co") from error
     state = {}
     with safe_open(path, "pt") as weights:
-        for ours in front_end.state_dict():
+        for ours in network.front_end.state_dict():
             theirs = re.sub(r"(?<=\d\.).+(?=\.)", lambda match: THEIR_NAMES[match[0]], ours)
             tensor = weights.get_tensor(f"model.encoder.{theirs}")
             state[ours] = tensor.transpose(1, 2).flatten(1) if tensor.ndim == 3 else tensor
-    front_end.load_state_dict(state)
-    return front_end
+    network.front_end.load_state_dict(state)

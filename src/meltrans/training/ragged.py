@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from meltrans.files import read_json, replacing, write_json
 
+Indices = NDArray[np.int64]
+
 
 class Ragged:
     def __init__(self, path: Path) -> None:

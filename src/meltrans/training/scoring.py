@@ -1,28 +1,32 @@
-"""The float head's answers for whole clips, combined over windows as the runtime does."""
+"""The float network's answers for whole clips, combined over windows as the runtime does."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.optimize import minimize_scalar
 
-from meltrans.nn import Head
+from meltrans.nn import Head, MelTrans
 from meltrans.runtime.model import Vector, softmax
 from meltrans.training.examples import Examples, pad
-from meltrans.training.features import Indices
-from meltrans.training.ragged import Ragged
+from meltrans.training.ragged import Indices
+from meltrans.training.views import View
 
 BATCH = 16
+TEMPERATURES = (0.25, 20)
 
 
 @torch.inference_mode()
-def window_logits(head: Head, frames: Ragged, windows: Indices) -> Vector:
-    head.eval()
-    logits = np.zeros((len(windows), head.classes))
-    by_length = frames.lengths[windows].argsort(kind="stable")
+def window_logits(model: Head | MelTrans, view: View, windows: Indices) -> Vector:
+    """A head takes a view of frames, and a whole network one of samples."""
+    model.eval()
+    device = next(model.parameters()).device
+    logits = np.zeros((len(windows), model.classes))
+    by_length = view.lengths[windows].argsort(kind="stable")
     for start in range(0, len(windows), BATCH):
         rows = by_length[start : start + BATCH]
-        batch = (part.to(head.mean.device) for part in pad([frames[w] for w in windows[rows]]))
-        logits[rows] = head(*batch).logits.cpu().numpy()
+        batch = (part.to(device) for part in pad([view[w] for w in windows[rows]]))
+        logits[rows] = model(*batch).logits.cpu().numpy()
     return logits
 
 
@@ -56,10 +60,14 @@ class HeldOut:
         return by_clip(softmax(logits), owners, sizes)[1]
 
     def scores(self, logits: Vector) -> dict[str, float]:
-        probabilities = self.probabilities(logits)
-        errors = probabilities - np.eye(logits.shape[1])[self.targets]
-        right = probabilities.argmax(1) == self.targets
+        """The Brier score is at the best temperature, as calibration will set one."""
+        truth = np.eye(logits.shape[1])[self.targets]
+
+        def brier(temperature: float) -> float:
+            return self.weights @ np.square(self.probabilities(logits / temperature) - truth).sum(1)
+
+        right = self.probabilities(logits).argmax(1) == self.targets
         return {
             "validation_ua": float(np.average(right, weights=self.weights)),
-            "validation_brier": float(self.weights @ np.square(errors).sum(1)),
+            "validation_brier": float(minimize_scalar(brier, bounds=TEMPERATURES).fun),
         }

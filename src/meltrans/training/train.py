@@ -12,9 +12,9 @@ from meltrans.corpora import Corpus, read_corpus
 from meltrans.corpora.leaks import refuse_shared_audio, refuse_shared_speakers
 from meltrans.errors import MeltransError, UsageError
 from meltrans.evaluation.evaluate import answer, match_labels
-from meltrans.evaluation.metrics import brief
+from meltrans.evaluation.metrics import best_epoch, brief
 from meltrans.files import write_text
-from meltrans.nn import Architecture
+from meltrans.nn import Architecture, Head
 from meltrans.progress import say
 from meltrans.runs import RunFolder
 from meltrans.runtime.folder import CARD, INFO, ModelInfo, model_digest, model_folder
@@ -22,7 +22,6 @@ from meltrans.training.card import model_card
 from meltrans.training.config import Config, load_config
 from meltrans.training.experiment import WORK, Experiment, launch
 from meltrans.training.folds import hold_out
-from meltrans.training.loop import best_epoch
 from meltrans.training.weights import save_weights
 
 SPLITS = ("train", "validation", "test")
@@ -69,8 +68,9 @@ def train(
         return None
 
     say("Exporting")
-    network = experiment.network
-    network.head = fitted.head
+    network = fitted.model
+    if isinstance(network, Head):
+        experiment.network.head, network = network, experiment.network
     save_weights(network.cpu(), run.path)
     inherited = (
         [] if start is None else ModelInfo.read(model_folder(start)).training.get("speakers")
@@ -82,7 +82,7 @@ def train(
         "speakers": sorted(speaker for speaker in speakers if speaker),
         "started_from": origin,
         "config": settings.record(),
-        "chosen_epoch": best_epoch(fitted.history)["epoch"],
+        "chosen_epoch": best_epoch(fitted.history, settings.training.epochs)["epoch"],
         "history": fitted.history,
     }
     info = replace(fitted.info, training=record)
