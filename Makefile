@@ -21,7 +21,8 @@ bench: .venv/ready-bench
 
 # Rebuild the bundled model. The run resumes if it is stopped.
 model: .venv/ready-train
-	$(BIN)/meltrans train $(DATA)/manifests/open.csv --config recipes/default.toml --out runs/default
+	$(BIN)/meltrans train $(DATA)/manifests/open.csv --config recipes/default-front-end.toml --out runs/tuned
+	$(BIN)/meltrans train $(DATA)/manifests/open.csv --config recipes/default.toml --from runs/tuned --out runs/default
 	$(BIN)/python recipes/bundle.py runs/default
 
 # Through the environment, so that any file name is safe in the shell.

@@ -6,7 +6,9 @@ import shutil
 
 import pytest
 from sounds import ROOT, run
+from typer.main import get_command
 
+from meltrans.cli import app
 from meltrans.training.config import Config, load_config
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,6 +41,19 @@ def test_the_config_page_gives_every_default(tmp_path):
     (tmp_path / "c.toml").write_text(text)
     assert load_config(tmp_path / "c.toml") == Config()
     assert all(f"{key} = " in text for table in Config().model_dump().values() for key in table)
+
+
+def test_the_command_page_gives_every_option():
+    rows = re.findall(r"^\| \[`(\w+)(.*)", (ROOT / "docs/cli.md").read_text(), re.MULTILINE)
+    assert {name: set(re.findall(r"--[\w-]+", rest)) for name, rest in rows} == {
+        name: {p.opts[0] for p in command.params if p.opts[0].startswith("--")}
+        for name, command in get_command(app).commands.items()
+    }
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_table_is_empty(page):
+    assert not re.search(r"---\s?\|\n(?!\|)", page.read_text())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
