@@ -1,6 +1,6 @@
 """A linear probe on the frames, folds and validation speakers that `crossval` would use.
 
-    python recipes/paper/linear_probe.py EMODB CONFIG NOISE OUT [KEY=VALUE ...]
+    python recipes/paper/linear_probe.py EMODB CONFIG NOISE OUT
 
 It is a logistic regression on each channel's mean and deviation.
 `meltrans report` reads OUT, and the frames are kept in `cache` beside it.
@@ -16,7 +16,6 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from meltrans.cli.options import overrides
 from meltrans.corpora import read_corpus
 from meltrans.evaluation.conditions import sweep
 from meltrans.evaluation.metrics import Answer
@@ -62,8 +61,8 @@ def predict(
     }
 
 
-def main(data: str, recipe: str, noise: str, out: str, *settings: str) -> None:
-    config, corpus = load_config(recipe, overrides(list(settings))), read_corpus(data)
+def main(data: str, recipe: str, noise: str, out: str) -> None:
+    config, corpus = load_config(recipe), read_corpus(data)
     experiment = Experiment(
         corpus, config, launch(config, 1, None), Path(out), Path(out).parent / "cache"
     )

@@ -90,7 +90,7 @@ def test_fine_tuning_takes_new_labels_and_compares_with_the_start(trained, tmp_p
         )
 
 
-def test_a_front_end_is_tuned_only_when_it_has_a_rate(manifest, tmp_path):
+def test_a_front_end_rate_tunes_the_layers_and_not_the_convolutions(manifest, tmp_path):
     settings = {"training.epochs": 1, "augment.views": 1, "training.front_end_rate": 1e-4}
     scores = meltrans.train(manifest, tmp_path, start="default", overrides=settings)
     assert scores["clips"] == 6

@@ -89,11 +89,15 @@ class MelTrans(nn.Module):
 
     def __init__(self, architecture: Architecture, classes: int) -> None:
         super().__init__()
-        self.architecture, self.classes = architecture, classes
+        self.architecture = architecture
         self.front_end = build_front_end(
             architecture.front_end, architecture.half_rate, architecture.highest_hz
         )
         self.head = Head(architecture, classes, self.front_end.width, self.front_end.period_ms)
+
+    @property
+    def classes(self) -> int:
+        return self.head.classes
 
     def frames(self, samples: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """(B, T), (B,) -> what the head takes."""

@@ -143,7 +143,7 @@ class Experiment:
         if not self._tunes:
             return self._new_head()
         network = deepcopy(self.network)
-        network.head, network.classes = self._new_head(), len(self.corpus.labels)
+        network.head = self._new_head()
         # The convolutions run on the most frames, and have the least to do with emotion.
         for name, parameter in network.front_end.named_parameters():
             parameter.requires_grad = name.startswith("layers.")

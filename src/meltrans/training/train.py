@@ -68,9 +68,11 @@ def train(
         return None
 
     say("Exporting")
-    network = fitted.model
-    if isinstance(network, Head):
-        experiment.network.head, network = network, experiment.network
+    if isinstance(fitted.model, Head):
+        network = experiment.network
+        network.head = fitted.model
+    else:
+        network = fitted.model
     save_weights(network.cpu(), run.path)
     inherited = (
         [] if start is None else ModelInfo.read(model_folder(start)).training.get("speakers")
