@@ -5,6 +5,7 @@
 With --long, it also runs recordings of 1 and 10 hours.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from common import header, machine, row, sample_speech, timed, write
+from common import ROOT, header, machine, row, sample_speech, timed, write
 
 from meltrans import Recognizer
 from meltrans.audio import SAMPLE_RATE
@@ -78,6 +79,7 @@ def threads(folder: Path, clips: list[np.ndarray], speech: np.ndarray) -> None:
 
 
 def whole_process(clip: Path) -> None:
+    compileall.compile_dir(ROOT / "src", quiet=1)  # as pip does when it installs a wheel
     floor = f"import numpy, av, onnxruntime as o; o.InferenceSession({str(BUNDLED / GRAPH)!r})"
     commands = {
         "meltrans predict": [*MELTRANS, "predict", clip],

@@ -5,16 +5,14 @@ from sounds import NAMES, speech
 from transformers import WhisperFeatureExtractor, WhisperModel
 
 from meltrans import MeltransError
-from meltrans.nn import Architecture, MelTrans
-from meltrans.training.pretrained import load_pretrained
+from meltrans.nn import Architecture
+from meltrans.training.pretrained import pretrained
 
 
 @torch.inference_mode()
 def test_the_front_end_matches_transformers_on_thirty_seconds():
-    network = MelTrans(Architecture(front_end="whisper-base:3"), 2)
-    front_end = network.front_end
     try:
-        load_pretrained(network)
+        front_end = pretrained(Architecture(front_end="whisper-base:3"), 2).front_end
     except MeltransError as error:
         pytest.skip(str(error))
     samples = np.resize(np.concatenate([speech(name) for name in NAMES]), 480_000)

@@ -99,6 +99,13 @@ def test_a_front_end_rate_tunes_the_layers_and_not_the_convolutions(manifest, tm
     assert changed == {name for name in before if name.startswith("layers.")}
 
 
+def test_a_teacher_and_mixup_train_a_model_with_a_probe(manifest, trained, tmp_path):
+    extras = {"training.teacher": "mel", "training.mixup": 0.4}
+    assert meltrans.train(manifest, tmp_path, overrides=TINY | extras, threads=1)["ua"] == 1
+    assert record(tmp_path)["history"][-1]["loss"] > record(trained)["history"][-1]["loss"]
+    assert load_network(tmp_path).head.probe.weight.any()
+
+
 def test_changed_noise_is_another_run(manifest, tmp_path):
     settings = TINY | {"training.epochs": 1, "augment.noise": tmp_path / "noise"}
     hiss = np.random.default_rng(0).normal(0, 0.1, (2, 8000)).astype(np.float32)

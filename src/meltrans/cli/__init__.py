@@ -1,5 +1,6 @@
 """The command line: argument parsing and printing only. Heavy modules load inside each command."""
 
+import gc
 import io
 import sys
 
@@ -43,3 +44,5 @@ def main() -> None:
     except MeltransError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # or Python spends a tenth of a short run on collecting before it exits

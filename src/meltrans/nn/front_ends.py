@@ -20,6 +20,7 @@ WHISPER_SIZES = {
     "whisper-small": WhisperSize(768, 80, 12),
     "whisper-medium": WhisperSize(1024, 80, 24),
     "whisper-large-v3": WhisperSize(1280, 128, 32),
+    "whisper-large-v3-turbo": WhisperSize(1280, 128, 32),
 }
 
 

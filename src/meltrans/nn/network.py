@@ -12,7 +12,7 @@ from meltrans.nn.front_ends import build_front_end
 from meltrans.nn.logmel import normalise_level
 from meltrans.nn.relationship import RelationshipStream, StandardStream
 from meltrans.nn.sequences import masked_mean, valid
-from meltrans.nn.statistics import Statistics
+from meltrans.nn.statistics import Statistics, blank_probe, moments
 
 
 class Output(NamedTuple):
@@ -60,6 +60,7 @@ class Head(nn.Module):
             nn.ReLU(),
             nn.Linear(shape.width, classes),
         )
+        self.probe = blank_probe(2 * inputs, classes) if shape.statistics else None
 
     def normalise(self, frames: Tensor) -> Tensor:
         return (frames - self.mean) / self.deviation
@@ -78,10 +79,13 @@ class Head(nn.Module):
             if mask is not None:
                 errors = (self.reconstruct(cues[mask]) - frames[mask].detach()).square()
                 mse = errors.sum() / max(errors.numel(), 1)
-        if self.statistics is not None:
-            pooled.append(self.statistics(frames, lengths))
+        opinion = 0
+        if self.statistics is not None and self.probe is not None:
+            summary = moments(frames, lengths)
+            pooled.append(self.statistics(summary))
+            opinion = self.probe(summary)
         embedding = torch.cat(pooled, dim=1)
-        return Output(self.classifier(self.dropout(embedding)), embedding, mse)
+        return Output(self.classifier(self.dropout(embedding)) + opinion, embedding, mse)
 
 
 class MelTrans(nn.Module):

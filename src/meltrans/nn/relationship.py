@@ -105,6 +105,19 @@ class RelationshipStream(nn.Module):
             self.stages.append(stage)
             period_ms *= stage.jointing.pool
         self.utterance = Encoder(layers[-1], width, heads, feed_forward)
+        self._start_near_identity()
+
+    @torch.no_grad()
+    def _start_near_identity(self) -> None:
+        """Twelve random layers would scramble the frames more than a small corpus can mend."""
+        for module in self.modules():
+            if isinstance(module, Block):
+                for branch in (module.attention.out, module.feed_forward[-1]):
+                    branch.weight *= 0.1
+                    branch.bias.zero_()
+            elif isinstance(module, JointingBlock):
+                nn.init.eye_(module.project[0].weight)
+                module.project[0].bias.zero_()
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         per_word = self.frames_per_word

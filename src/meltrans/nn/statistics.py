@@ -14,8 +14,16 @@ def moments(frames: Tensor, lengths: Tensor) -> Tensor:
     return torch.cat([mean, variance.clamp(min=1e-4).sqrt()], dim=1)
 
 
+def blank_probe(inputs: int, classes: int) -> nn.Linear:
+    """A linear layer that says nothing, and that gradient descent leaves alone."""
+    probe = nn.Linear(inputs, classes).requires_grad_(False)
+    probe.weight.zero_()
+    probe.bias.zero_()
+    return probe
+
+
 class Statistics(nn.Module):
-    """Frames (B, N, C) -> (B, D).
+    """The moments of frames (B, 2C) -> (B, D).
 
     The streams see the frames through a narrow projection. This keeps what that loses.
     """
@@ -29,5 +37,5 @@ class Statistics(nn.Module):
         self.register_buffer("deviation", torch.ones(2 * inputs))
         self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * inputs, width), nn.ReLU())
 
-    def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
-        return self.project((moments(frames, lengths) - self.mean) / self.deviation)
+    def forward(self, summary: Tensor) -> Tensor:
+        return self.project((summary - self.mean) / self.deviation)

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from meltrans.audio import SAMPLE_RATE
 from meltrans.corpora import Corpus, read_corpus
 from meltrans.corpora.leaks import refuse_shared_audio, refuse_shared_speakers
@@ -20,7 +18,7 @@ from meltrans.runtime.model import softmax, verdict
 from meltrans.runtime.results import Prediction
 from meltrans.training.config import load_config
 from meltrans.training.experiment import WORK, Experiment, Fitted, launch
-from meltrans.training.folds import hold_out, make_folds, resolve_scheme
+from meltrans.training.folds import make_folds, resolve_scheme
 from meltrans.training.scoring import by_clip, window_logits
 from meltrans.training.speech import Speech, read_speech
 
@@ -71,8 +69,7 @@ def crossval(
     for number, (name, test) in enumerate(folds.items(), 1):
         stored = run.path / "folds" / f"{number}.json"
         if not stored.exists():
-            rng, share = np.random.default_rng([seed, number]), settings.training.validation_share
-            train, validation = hold_out(corpus, digests, rests[name], not caveat, share, rng)
+            train, validation = experiment.hold_out(rests[name], not caveat, number)
             fitted = experiment.fit(train, validation, str(number), f"Fold {number}/{len(folds)}: ")
             heard = {CLEAN: experiment.speech} | {
                 c.name: read_speech(corpus, experiment.cache, experiment.threads, c)

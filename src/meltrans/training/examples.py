@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from meltrans.audio.degrade import rms
 from meltrans.training.ragged import Indices
 from meltrans.training.views import View
 
@@ -25,6 +26,8 @@ class Draw(NamedTuple):
     window: int
     start: int
     length: int
+    other: "Draw | None" = None  # mixed in, for `share` of the input and of the label
+    share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Examples:
         windows = rng.permutation(windows)
         # Evenly spaced points on the cumulative weights: less noisy than independent draws.
         points = (np.arange(len(windows)) + rng.random()) / len(windows)
-        chosen = np.searchsorted(self._weights(windows).cumsum(), points).clip(max=len(windows) - 1)
+        chosen = np.searchsorted(self.weights(windows).cumsum(), points).clip(max=len(windows) - 1)
         draws = []
         for window in rng.permutation(windows[chosen]).tolist():
             clean = len(self.views) == 1 or rng.random() < CLEAN_SHARE
@@ -60,10 +63,18 @@ class Examples:
             batches += [pool[i : i + batch_size] for i in range(0, len(pool), batch_size)]
         return [batches[i] for i in rng.permutation(len(batches))]
 
-    def batch(self, draws: list[Draw]) -> tuple[Tensor, Tensor, Tensor]:
-        """Inputs, lengths and targets."""
-        frames = [self.views[d.view][d.window][d.start : d.start + d.length] for d in draws]
-        return *pad(frames), torch.from_numpy(self.targets[[draw.window for draw in draws]])
+    def batch(self, draws: list[Draw]) -> tuple[Tensor, Tensor]:
+        """Inputs and lengths."""
+        return pad([self._input(draw) for draw in draws])
+
+    def _input(self, draw: Draw) -> NDArray[Any]:
+        own = self.views[draw.view][draw.window][draw.start : draw.start + draw.length]
+        if draw.other is None:
+            return own
+        other = np.resize(self._input(draw.other), own.shape)
+        if own.ndim == 1:  # samples, whose level is not normalised yet
+            other = other * (rms(own) / max(rms(other), 1e-12))
+        return (1 - draw.share) * own.astype(np.float32) + draw.share * other.astype(np.float32)
 
     def offsets(self, windows: Indices, limit: float) -> Tensor:
         """(all windows, classes): the log of each class's share in the window's corpus.
@@ -74,12 +85,12 @@ class Examples:
         """
         names, corpora = np.unique(self.corpora, return_inverse=True)
         shares = np.zeros((len(names), self.classes))
-        np.add.at(shares, (corpora[windows], self.targets[windows]), self._weights(windows))
+        np.add.at(shares, (corpora[windows], self.targets[windows]), self.weights(windows))
         with np.errstate(divide="ignore"):
             logs = np.log(shares / shares.max(1, keepdims=True).clip(min=1e-12))
         return torch.from_numpy(logs.clip(min=-limit)[corpora]).float()
 
-    def _weights(self, windows: Indices) -> NDArray[np.float64]:
+    def weights(self, windows: Indices) -> NDArray[np.float64]:
         """Classes weigh the same. Within one, the clips of small corpora count for more."""
         targets = self.targets[windows]
         cells = list(zip(self.corpora[windows].tolist(), targets.tolist(), strict=True))
@@ -87,6 +98,15 @@ class Examples:
         weights = np.array([counts[cell] ** -CORPUS_BALANCE for cell in cells])
         weights /= np.bincount(targets, weights)[targets]
         return weights / weights.sum()
+
+
+def mix(batch: list[Draw], alpha: float, rng: np.random.Generator) -> list[Draw]:
+    """Mixup: each draw takes in up to half of another, by a share from Beta(alpha, alpha)."""
+    shares = rng.beta(alpha, alpha, len(batch)).tolist()
+    return [
+        draw._replace(other=batch[other], share=min(share, 1 - share))
+        for draw, other, share in zip(batch, rng.permutation(len(batch)), shares, strict=True)
+    ]
 
 
 def pad(frames: list[NDArray[Any]]) -> tuple[Tensor, Tensor]:

@@ -14,7 +14,7 @@ from lightning_fabric import Fabric
 
 from meltrans.corpora import Corpus
 from meltrans.errors import MeltransError, UsageError
-from meltrans.nn import Head, MelTrans
+from meltrans.nn import Architecture, Head, MelTrans
 from meltrans.runtime.folder import ModelInfo, model_folder
 from meltrans.runtime.parallel import usable_cores
 from meltrans.training.augment import Augmenter
@@ -22,11 +22,15 @@ from meltrans.training.calibration import calibrate
 from meltrans.training.checkpoint import History
 from meltrans.training.config import Config
 from meltrans.training.examples import Examples
+from meltrans.training.folds import hold_out
 from meltrans.training.loop import Trainer
 from meltrans.training.normalise import fit_normalisation
-from meltrans.training.pretrained import load_pretrained
+from meltrans.training.pretrained import pretrained
+from meltrans.training.probe import add_probe
+from meltrans.training.ragged import Indices
 from meltrans.training.scoring import HeldOut
 from meltrans.training.speech import Speech, read_speech
+from meltrans.training.teacher import teach
 from meltrans.training.views import View, Views
 from meltrans.training.weights import load_network
 
@@ -85,9 +89,7 @@ class Experiment:
         """It holds the front end, and when fine-tuning also the head to start from."""
         if self._start is not None:
             return load_network(self._start)
-        network = MelTrans(self.config.model, len(self.corpus.labels))
-        load_pretrained(network)
-        return network.eval()
+        return pretrained(self.config.model, len(self.corpus.labels))
 
     @cached_property
     def _views(self) -> Views:
@@ -111,6 +113,14 @@ class Experiment:
             len(index),
         )
 
+    def hold_out(
+        self, clips: list[int], by_speaker: bool, fold: int = 0
+    ) -> tuple[list[int], list[int]]:
+        """Divide some clips into train and validation."""
+        settings = self.config.training
+        rng, share = np.random.default_rng([settings.seed, fold]), settings.validation_share
+        return hold_out(self.corpus, self.speech.digests, clips, by_speaker, share, rng)
+
     def fit(
         self, train: list[int], validation: list[int], checkpoint: str, name: str = ""
     ) -> Fitted:
@@ -121,12 +131,26 @@ class Experiment:
         model = self.new_model()
         if self._start is None:
             fit_normalisation(model, examples, windows)
-        trainer = Trainer(self.fabric, model, examples, windows, settings)
+        trainer = Trainer(self.fabric, model, examples, windows, settings, self._teach(windows))
         history = trainer.fit(held_out, self._work / f"{checkpoint}.safetensors", name)
+        if isinstance(model, Head) and model.probe is not None:
+            add_probe(model, examples, windows, settings.corpus_prior)
         temperature, threshold = calibrate(model, held_out, settings.ok_precision)
         architecture: dict[str, Any] = self.config.model.model_dump(mode="json")
         info = ModelInfo(self.corpus.labels, temperature, {"uncertain": threshold}, architecture)
         return Fitted(model, info, history)
+
+    @cached_property
+    def teacher_frames(self) -> View | None:
+        if (name := self.config.training.teacher) is None:
+            return None
+        shape = Architecture(front_end=name, highest_hz=self.config.model.highest_hz)
+        network = pretrained(shape, len(self.corpus.labels)).to(self.fabric.device)
+        return Views(network, self._augmenter, self.cache, self.threads).frames(self.speech, 0)
+
+    def _teach(self, windows: Indices) -> torch.Tensor | None:
+        frames, prior = self.teacher_frames, self.config.training.corpus_prior
+        return None if frames is None else teach(frames, self.examples, windows, prior)
 
     def absent_classes(self, train: list[int]) -> list[str]:
         """The labels of which no speech is left to train on. Fewer than two others is an error."""
@@ -154,7 +178,7 @@ class Experiment:
         torch.manual_seed(self.config.training.seed)
         head = Head(self.config.model, len(labels), front_end.width, front_end.period_ms)
         if self._start is not None:
-            # All is inherited but the last layer, of which only the rows of shared labels are.
+            # All is inherited but the probe, and the last layer's rows for new labels.
             known = [label.casefold() for label in ModelInfo.read(model_folder(self._start)).labels]
             state = deepcopy(self.network.head.state_dict())
             for key, rows in head.classifier[-1].state_dict(prefix="classifier.2.").items():
@@ -162,5 +186,7 @@ class Experiment:
                     if label.casefold() in known:
                         rows[row] = state[key][known.index(label.casefold())]
                 state[key] = rows
+            if head.probe is not None:
+                state |= head.probe.state_dict(prefix="probe.")
             head.load_state_dict(state)
         return head

@@ -19,13 +19,14 @@ from meltrans.nn import Head, MelTrans
 from meltrans.progress import remaining, say, track
 from meltrans.training.checkpoint import Checkpoint, History
 from meltrans.training.config import Training
-from meltrans.training.examples import Draw, Examples
+from meltrans.training.examples import Draw, Examples, mix
 from meltrans.training.ragged import Indices
 from meltrans.training.scoring import HeldOut, window_logits
 
 WARM_UP = 0.1  # of all steps
 AVERAGED = 0.1  # the share of all steps over which the weights are averaged
 MAX_GRADIENT = 1.0
+TEACHER_SHARE = 0.5  # of each label
 
 
 class Trainer:
@@ -38,10 +39,20 @@ class Trainer:
         examples: Examples,
         train: Indices,
         settings: Training,
+        teacher: torch.Tensor | None = None,
     ) -> None:
-        """`model` is a head if the examples are frames, and a whole network if they are samples."""
+        """`model` is a head if the examples are frames, and a whole network if they are samples.
+
+        `teacher` holds logits for each window.
+        """
         self.fabric, self.model, self.examples, self.settings = fabric, model, examples, settings
-        self.train, self.offsets = train, examples.offsets(train, settings.corpus_prior)
+        self.train, offsets = train, examples.offsets(train, settings.corpus_prior)
+        self.priors = offsets.softmax(1)
+        truth = F.one_hot(torch.from_numpy(examples.targets), examples.classes).float()
+        # Smoothing follows the corpus's classes too, or it would undo the offsets.
+        self.truth = truth.lerp(self.priors, settings.label_smoothing)
+        if teacher is not None:
+            self.truth = self.truth.lerp((teacher + offsets).softmax(1), TEACHER_SHARE)
         rates = {False: settings.learning_rate, True: settings.front_end_rate}
         grouped = defaultdict(list)
         for name, parameter in model.named_parameters():
@@ -89,13 +100,9 @@ class Trainer:
         own = draws[fabric.global_rank :: fabric.world_size]
         # A process with no share must still take part in the exchange.
         batch = own or draws[:1]
-        inputs, lengths, targets = fabric.to_device(self.examples.batch(batch))
-        output = self.module(inputs, lengths)
-        offsets = fabric.to_device(self.offsets[[draw.window for draw in batch]])
-        # Smoothing follows the corpus's classes too, or it would undo the offsets.
-        truth = F.one_hot(targets, offsets.shape[1]).float()
-        truth = truth.lerp(offsets.softmax(1), settings.label_smoothing)
-        output = output._replace(logits=output.logits + offsets)
+        output = self.module(*fabric.to_device(self.examples.batch(batch)))
+        priors, truth = fabric.to_device([_mixed(t, batch) for t in (self.priors, self.truth)])
+        output = output._replace(logits=output.logits + priors.log())
         loss = output.loss(truth, settings.cross_entropy_weight)
         loss = loss * (len(own) * fabric.world_size / len(draws))
         self.optimiser.zero_grad()
@@ -106,6 +113,8 @@ class Trainer:
         settings = self.settings
         rng = np.random.default_rng([settings.seed, epoch])
         batches = self.examples.epoch(self.train, settings.batch_size, settings.crop, rng)
+        if settings.mixup:
+            batches = [mix(batch, settings.mixup, rng) for batch in batches]
         torch.manual_seed(int(rng.integers(2**62)) + self.fabric.global_rank)
         total, losses = settings.epochs * len(batches), []
         averaged, current = list(self.average.parameters()), list(self.model.parameters())
@@ -145,3 +154,9 @@ class Trainer:
 
     def _modules(self) -> dict[str, Head | MelTrans]:
         return {"current": self.model, "average": self.average, "best": self.best}
+
+
+def _mixed(table: torch.Tensor, draws: list[Draw]) -> torch.Tensor:
+    """Each draw's row of a table of windows, blended as its input is."""
+    own, other = [d.window for d in draws], [(d.other or d).window for d in draws]
+    return table[own].lerp(table[other], torch.tensor([[d.share] for d in draws]))

@@ -6,7 +6,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
 from meltrans.errors import MeltransError
-from meltrans.nn import MelTrans
+from meltrans.nn import Architecture, MelTrans
 from meltrans.nn.front_ends import parse_front_end
 
 THEIR_NAMES = {
@@ -21,11 +21,12 @@ THEIR_NAMES = {
 }
 
 
-def load_pretrained(network: MelTrans) -> None:
-    """Give the front end its weights, from the model hub or the hub's local cache."""
-    family, _ = parse_front_end(network.architecture.front_end)
+def pretrained(architecture: Architecture, classes: int) -> MelTrans:
+    """A network whose front end has its weights, from the model hub or the hub's local cache."""
+    network = MelTrans(architecture, classes).eval()
+    family, _ = parse_front_end(architecture.front_end)
     if family == "mel":
-        return
+        return network
     repository = f"openai/{family}"
     try:
         path = hf_hub_download(repository, "model.safetensors")
@@ -38,3 +39,4 @@ def load_pretrained(network: MelTrans) -> None:
             tensor = weights.get_tensor(f"model.encoder.{theirs}")
             state[ours] = tensor.transpose(1, 2).flatten(1) if tensor.ndim == 3 else tensor
     network.front_end.load_state_dict(state)
+    return network

@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from meltrans.corpora import Corpus, read_corpus
 from meltrans.corpora.leaks import refuse_shared_audio, refuse_shared_speakers
 from meltrans.errors import MeltransError, UsageError
@@ -21,7 +19,6 @@ from meltrans.runtime.folder import CARD, INFO, ModelInfo, model_digest, model_f
 from meltrans.training.card import model_card
 from meltrans.training.config import Config, load_config
 from meltrans.training.experiment import WORK, Experiment, launch
-from meltrans.training.folds import hold_out
 from meltrans.training.weights import save_weights
 
 SPLITS = ("train", "validation", "test")
@@ -62,7 +59,8 @@ def train(
         parts = _divide(experiment)
         if fabric.is_global_zero:
             run.claim()
-        experiment.examples  # noqa: B018  # one process on each machine fills the cache
+        # One process on each machine fills the cache.
+        experiment.examples, experiment.teacher_frames  # noqa: B018
     fitted = experiment.fit(parts["train"], parts["validation"], "checkpoint")
     if not fabric.is_global_zero:
         return None
@@ -111,7 +109,6 @@ def _inherit(settings: Config, start: str | Path | None) -> Config:
 def _divide(experiment: Experiment) -> dict[str, list[int]]:
     """The corpus's own splits, with validation clips taken from train if it has none."""
     corpus, digests = experiment.corpus, experiment.speech.digests
-    settings = experiment.config.training
     parts = corpus.splits() or {"train": list(range(len(digests)))}
     refuse_shared_audio(corpus, digests, parts)
     clips = parts.get("train", [])
@@ -121,10 +118,7 @@ def _divide(experiment: Experiment) -> dict[str, list[int]]:
         say(f"Left out {len(silent)} training clips without speech, such as {silent[0]}")
     parts["train"] = [index for index in clips if digests[index]]
     if not any(digests[index] for index in parts.get("validation", [])):
-        rng = np.random.default_rng(settings.seed)
-        parts["train"], parts["validation"] = hold_out(
-            corpus, digests, clips, corpus.has_speakers, settings.validation_share, rng
-        )
+        parts["train"], parts["validation"] = experiment.hold_out(clips, corpus.has_speakers)
     return parts
 
 

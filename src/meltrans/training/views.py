@@ -1,6 +1,7 @@
 """Views of a corpus's windows: the clean speech is view 0, and the others are augmented."""
 
 import hashlib
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -57,11 +58,14 @@ class Views:
     def __init__(self, network: MelTrans, augmenter: Augmenter, cache: Path, threads: int) -> None:
         self._network, self._cache, self._threads = network, cache, threads
         self._augmenter = augmenter
-        shape = network.architecture
+
+    @cached_property
+    def _key(self) -> str:
+        shape = self._network.architecture
         weights = hashlib.sha256(f"{shape.front_end} {shape.half_rate} {shape.highest_hz}".encode())
-        for tensor in network.front_end.state_dict().values():
+        for tensor in self._network.front_end.state_dict().values():
             weights.update(tensor.cpu().numpy().tobytes())
-        self._key = weights.hexdigest()
+        return weights.hexdigest()
 
     def waveforms(self, speech: Speech, number: int) -> Waveforms:
         return Waveforms(speech.windows, self._augmenter, number)

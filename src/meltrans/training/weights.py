@@ -22,7 +22,7 @@ TRAINING_ONLY = "training.safetensors"
 PREFIX = "network."
 
 # These see so few vectors that int8 would save no time, and its noise would not average out.
-KEPT_IN_FLOAT = ("statistics", "word_encoder", "stages.2", "utterance")
+KEPT_IN_FLOAT = ("statistics", "probe", "word_encoder", "stages.2", "utterance")
 
 
 def save_weights(network: MelTrans, folder: Path) -> None:
