@@ -36,6 +36,12 @@ def test_one_file_for_several_recordings(tmp_path):
         read_spans(path, "third.wav")
 
 
+@pytest.mark.parametrize("column", ["path", "File", "filename", "file_name"])
+def test_a_table_names_its_recordings_as_a_manifest_does(tmp_path, column):
+    (tmp_path / "all.csv").write_text(f"{column},start,end\ncalls\\a.wav,1,2\nb.wav,3,4\n")
+    assert read_spans(tmp_path / "all.csv", "a.wav") == [Span(1, 2)]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

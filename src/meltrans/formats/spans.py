@@ -8,15 +8,14 @@ from pathlib import Path
 from meltrans.errors import MeltransError
 from meltrans.files import read_text
 from meltrans.runtime.results import Span
-from meltrans.tables import parse_seconds, read_table
+from meltrans.tables import PATH_ALIASES, parse_path, parse_seconds, read_table
 
 LIMIT_MB = 50
 VOICE = re.compile(r"<v(?:\.[^\s<>]{0,200})?\s([^<>]{1,200})>")
 MARKUP = re.compile(r"</?(?:[biucv]|font|ruby|rt|lang)\b[^<>]{0,200}>|<[\d:.]{1,20}>|\{\\an\d\}")
 # WhisperX writes "[SPEAKER_00]: text".
 NAMED = re.compile(r"\[([^\[\]]{1,200})\]:\s*")
-ALIASES = {
-    "file": "path",
+ALIASES = PATH_ALIASES | {
     "begin": "start",
     "start_time": "start",
     "stop": "end",
@@ -111,7 +110,7 @@ def _table(path: Path) -> Iterator[Entry]:
     for number, row in read_table(path, ("start", "end"), optional, ALIASES):
         times = _span(path, f"row {number}", row.get("start", ""), row.get("end", ""))
         channel = _whole(path, f"row {number}", row["channel"]) if "channel" in row else None
-        owner = Path(row["path"].replace("\\", "/")).stem if "path" in row else None
+        owner = Path(parse_path(row["path"])).stem if "path" in row else None
         yield Span(*times, row.get("speaker"), row.get("text"), channel), owner
 
 
