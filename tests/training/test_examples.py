@@ -51,8 +51,7 @@ def test_mixup_shares_do_not_depend_on_the_recording_level(seed, gain):
     np.testing.assert_allclose(examples.batch([draw])[0][0], expected, atol=1e-5)
 
 
-def learnt(draw, teacher=None):
-    """The label that a draw of two windows, of the classes 0 and 1, pulls a blank head towards."""
+def test_labels_are_mixed_as_their_inputs_are():
     frames = np.random.default_rng(0).normal(size=(2, 4, 8)).astype(np.float16)
     examples = Examples([frames], np.arange(2), np.full(2, ""), None, None, 2)
     head = Head(Architecture(variant="st", width=16, layers=(1, 1, 1, 1)), 2, 8, 20)
@@ -60,19 +59,10 @@ def learnt(draw, teacher=None):
     for parameter in last.parameters():
         torch.nn.init.zeros_(parameter)
     settings = Training(label_smoothing=0)
-    Trainer(launch(Config(), 1, 1), head, examples, np.arange(2), settings, teacher).backward(
-        [draw]
-    )
-    return (0.5 - last.bias.grad).tolist()
-
-
-def test_labels_are_mixed_as_their_inputs_are():
-    assert learnt(Draw(0, 0, 0, 4, Draw(0, 1, 0, 4), 0.3)) == pytest.approx([0.7, 0.3])
-
-
-def test_a_teacher_gives_half_of_a_label():
-    teacher = torch.tensor([[0.2, 0.8], [0.5, 0.5]]).log()
-    assert learnt(Draw(0, 0, 0, 4), teacher) == pytest.approx([0.6, 0.4])
+    trainer = Trainer(launch(Config(), 1, 1), head, examples, np.arange(2), settings)
+    trainer.backward([Draw(0, 0, 0, 4, Draw(0, 1, 0, 4), 0.3)])
+    # The gradient of the bias is the answer, a half each, less the label.
+    assert (0.5 - last.bias.grad).tolist() == pytest.approx([0.7, 0.3])
 
 
 @given(seed=st.integers(0, 1000))

@@ -36,6 +36,7 @@ def test_training_gives_a_model_that_works_on_a_new_speaker(trained, corpus):
     unseen = [row for row in corpus[1] if row[2] == "s4"]
     results = recognizer.predict_many([corpus[0] / row[0] for row in unseen])
     assert [result.label for result in results] == [row[1] for row in unseen]
+    assert load_network(trained).head.probe.weight.any()
     training = record(trained)
     assert training["speakers"] == ["s0", "s1", "s2"]
     assert training["held_out"]["ua"] == 1
@@ -99,11 +100,10 @@ def test_a_front_end_rate_tunes_the_layers_and_not_the_convolutions(manifest, tm
     assert changed == {name for name in before if name.startswith("layers.")}
 
 
-def test_a_teacher_and_mixup_train_a_model_with_a_probe(manifest, trained, tmp_path):
-    extras = {"training.teacher": "mel", "training.mixup": 0.4}
+def test_mixup_makes_the_task_harder_and_still_learns_it(manifest, trained, tmp_path):
+    extras = {"training.mixup": 0.4}
     assert meltrans.train(manifest, tmp_path, overrides=TINY | extras, threads=1)["ua"] == 1
     assert record(tmp_path)["history"][-1]["loss"] > record(trained)["history"][-1]["loss"]
-    assert load_network(tmp_path).head.probe.weight.any()
 
 
 def test_changed_noise_is_another_run(manifest, tmp_path):

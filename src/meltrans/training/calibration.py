@@ -6,12 +6,14 @@ from scipy.optimize import minimize_scalar
 from meltrans.nn import Head, MelTrans
 from meltrans.training.scoring import TEMPERATURES, HeldOut, window_logits
 
+MOST_VIEWS = 4  # mostly degraded ones, which need a temperature closer to an unseen corpus's
 LOWEST_THRESHOLD = 0.5  # under it, an answer is more likely wrong than right
 
 
 def calibrate(model: Head | MelTrans, held_out: HeldOut, precision: float) -> tuple[float, float]:
     """The temperature, and the confidence above which `precision` of the answers are right."""
-    views = [window_logits(model, view, held_out.windows) for view in held_out.examples.views[:2]]
+    heard = held_out.examples.views[:MOST_VIEWS]
+    views = [window_logits(model, view, held_out.windows) for view in heard]
     targets = np.tile(held_out.targets, len(views))
     weights = np.tile(held_out.weights, len(views)) / len(views)
     # Platt's smoothing: a few clips that are all right do not prove that the model is infallible.

@@ -5,21 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    ValidationError,
-    field_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from meltrans.audio.degrade import sounds_digest
 from meltrans.errors import MeltransError, listing
 from meltrans.files import read_text
 from meltrans.nn import Architecture
-from meltrans.nn.front_ends import parse_front_end
 from meltrans.tables import parse_path
 
 Scheme = Literal["auto", "speaker", "speaker-folds", "session", "corpus", "column", "random"]
@@ -39,18 +30,11 @@ class Training(_Table):
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     cross_entropy_weight: float = Field(default=0.7, gt=0, le=1)  # the paper's lambda
     mixup: float = Field(default=0, ge=0, le=1)
-    teacher: str | None = None
     crop: float = Field(default=0.15, ge=0, lt=1)
     validation_share: float = Field(default=0.1, gt=0, lt=1)
     corpus_prior: float = Field(default=4, ge=0, le=30)
     ok_precision: float = Field(default=0.9, gt=0, lt=1)
     precision: Literal["32-true", "bf16-mixed"] = "32-true"
-
-    @field_validator("teacher")
-    @classmethod
-    def _known_front_end(cls, name: str) -> str:
-        parse_front_end(name)
-        return name
 
 
 class Augment(_Table):

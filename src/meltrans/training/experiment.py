@@ -14,7 +14,7 @@ from lightning_fabric import Fabric
 
 from meltrans.corpora import Corpus
 from meltrans.errors import MeltransError, UsageError
-from meltrans.nn import Architecture, Head, MelTrans
+from meltrans.nn import Head, MelTrans
 from meltrans.runtime.folder import ModelInfo, model_folder
 from meltrans.runtime.parallel import usable_cores
 from meltrans.training.augment import Augmenter
@@ -27,10 +27,8 @@ from meltrans.training.loop import Trainer
 from meltrans.training.normalise import fit_normalisation
 from meltrans.training.pretrained import pretrained
 from meltrans.training.probe import add_probe
-from meltrans.training.ragged import Indices
 from meltrans.training.scoring import HeldOut
 from meltrans.training.speech import Speech, read_speech
-from meltrans.training.teacher import teach
 from meltrans.training.views import View, Views
 from meltrans.training.weights import load_network
 
@@ -131,7 +129,7 @@ class Experiment:
         model = self.new_model()
         if self._start is None:
             fit_normalisation(model, examples, windows)
-        trainer = Trainer(self.fabric, model, examples, windows, settings, self._teach(windows))
+        trainer = Trainer(self.fabric, model, examples, windows, settings)
         history = trainer.fit(held_out, self._work / f"{checkpoint}.safetensors", name)
         if isinstance(model, Head) and model.probe is not None:
             add_probe(model, examples, windows, settings.corpus_prior)
@@ -139,18 +137,6 @@ class Experiment:
         architecture: dict[str, Any] = self.config.model.model_dump(mode="json")
         info = ModelInfo(self.corpus.labels, temperature, {"uncertain": threshold}, architecture)
         return Fitted(model, info, history)
-
-    @cached_property
-    def teacher_frames(self) -> View | None:
-        if (name := self.config.training.teacher) is None:
-            return None
-        shape = Architecture(front_end=name, highest_hz=self.config.model.highest_hz)
-        network = pretrained(shape, len(self.corpus.labels)).to(self.fabric.device)
-        return Views(network, self._augmenter, self.cache, self.threads).frames(self.speech, 0)
-
-    def _teach(self, windows: Indices) -> torch.Tensor | None:
-        frames, prior = self.teacher_frames, self.config.training.corpus_prior
-        return None if frames is None else teach(frames, self.examples, windows, prior)
 
     def absent_classes(self, train: list[int]) -> list[str]:
         """The labels of which no speech is left to train on. Fewer than two others is an error."""

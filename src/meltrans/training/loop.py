@@ -26,7 +26,6 @@ from meltrans.training.scoring import HeldOut, window_logits
 WARM_UP = 0.1  # of all steps
 AVERAGED = 0.1  # the share of all steps over which the weights are averaged
 MAX_GRADIENT = 1.0
-TEACHER_SHARE = 0.5  # of each label
 
 
 class Trainer:
@@ -39,20 +38,13 @@ class Trainer:
         examples: Examples,
         train: Indices,
         settings: Training,
-        teacher: torch.Tensor | None = None,
     ) -> None:
-        """`model` is a head if the examples are frames, and a whole network if they are samples.
-
-        `teacher` holds logits for each window.
-        """
+        """`model` is a head if the examples are frames, and a whole network if they are samples."""
         self.fabric, self.model, self.examples, self.settings = fabric, model, examples, settings
-        self.train, offsets = train, examples.offsets(train, settings.corpus_prior)
-        self.priors = offsets.softmax(1)
+        self.train, self.priors = train, examples.offsets(train, settings.corpus_prior).softmax(1)
         truth = F.one_hot(torch.from_numpy(examples.targets), examples.classes).float()
         # Smoothing follows the corpus's classes too, or it would undo the offsets.
         self.truth = truth.lerp(self.priors, settings.label_smoothing)
-        if teacher is not None:
-            self.truth = self.truth.lerp((teacher + offsets).softmax(1), TEACHER_SHARE)
         rates = {False: settings.learning_rate, True: settings.front_end_rate}
         grouped = defaultdict(list)
         for name, parameter in model.named_parameters():

@@ -59,8 +59,7 @@ def train(
         parts = _divide(experiment)
         if fabric.is_global_zero:
             run.claim()
-        # One process on each machine fills the cache.
-        experiment.examples, experiment.teacher_frames  # noqa: B018
+        experiment.examples  # noqa: B018  # one process on each machine fills the cache
     fitted = experiment.fit(parts["train"], parts["validation"], "checkpoint")
     if not fabric.is_global_zero:
         return None
