@@ -6,6 +6,7 @@ from io import BufferedReader
 from typing import cast
 
 from meltrans.errors import MeltransError, require_extra
+from meltrans.progress import say
 
 CHUNKS_PER_SECOND = 20
 
@@ -24,6 +25,7 @@ def microphone(rate: int, device: str | None) -> Iterator[bytes]:
     chosen = int(device) if device and device.isdecimal() else device
     try:
         with sounddevice.RawInputStream(rate, device=chosen, channels=1, dtype="int16") as stream:
+            say("Listening; Ctrl-C stops.")
             while True:
                 yield bytes(stream.read(rate // CHUNKS_PER_SECOND)[0])
     except (sounddevice.PortAudioError, ValueError) as error:

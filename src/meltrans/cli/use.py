@@ -12,7 +12,7 @@ import meltrans
 from meltrans.cli import options as o
 from meltrans.cli.output import Complaints, emit, protect
 from meltrans.errors import UsageError
-from meltrans.progress import say, track
+from meltrans.progress import track
 
 
 def predict(
@@ -72,6 +72,4 @@ def listen(
                 yield from stream.feed(chunk)
         yield from stream.close()
 
-    if live:
-        say("Listening; Ctrl-C stops.")
     emit(records.lines(segments(), format, meltrans.Segment, recognizer.labels), None)
