@@ -166,12 +166,19 @@ def test_the_mse_reaches_weights_that_the_classifier_uses(variant):
     head, batch = Head(small(variant), 3, 80, 10), (torch.randn(2, 50, 80), torch.tensor([50, 30]))
 
     def reached(value):
-        named = dict(head.named_parameters())
+        named = {name: p for name, p in head.named_parameters() if p.requires_grad}
         gradients = torch.autograd.grad(value, list(named.values()), allow_unused=True)
         return {name for name, g in zip(named, gradients, strict=True) if g is not None and g.any()}
 
     shared = reached(head.train()(*batch).mse) & reached(head.eval()(*batch).logits.sum())
     assert {"project.0.weight", "cue.encoder.blocks.0.attention.value.weight"} <= shared
+
+
+def test_a_new_relationship_stream_passes_its_frames_on():
+    torch.manual_seed(0)
+    stream, voices = RelationshipStream((2, 2, 4, 4), 128, 8, 64, 10), torch.randn(4, 1, 128)
+    found = stream(voices.expand(-1, 300, -1), torch.full((4,), 300))
+    assert torch.cosine_similarity(found, voices[:, 0]).min() > 0.5
 
 
 def frames_of(names, count, size):

@@ -110,14 +110,15 @@ class RelationshipStream(nn.Module):
     @torch.no_grad()
     def _start_near_identity(self) -> None:
         """Twelve random layers would scramble the frames more than a small corpus can mend."""
-        for module in self.modules():
-            if isinstance(module, Block):
-                for branch in (module.attention.out, module.feed_forward[-1]):
-                    branch.weight *= 0.1
-                    branch.bias.zero_()
-            elif isinstance(module, JointingBlock):
-                nn.init.eye_(module.project[0].weight)
-                module.project[0].bias.zero_()
+        for name, layer in self.named_modules():
+            if not isinstance(layer, nn.Linear):
+                continue
+            if name.endswith("jointing.project.0"):
+                nn.init.eye_(layer.weight)
+                layer.bias.zero_()
+            elif ".blocks." in name and name.endswith(("attention.out", "feed_forward.2")):
+                layer.weight.mul_(0.1)
+                layer.bias.zero_()
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         per_word = self.frames_per_word

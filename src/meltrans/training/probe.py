@@ -45,8 +45,8 @@ def fit_probe(rows: Tensor, examples: Examples, windows: Indices, prior: float) 
 
     solver.step(loss)
     probe.requires_grad_(False)
-    probe.weight /= deviation
-    probe.bias -= probe.weight @ mean
+    probe.weight.div_(deviation)
+    probe.bias.sub_(probe.weight @ mean)
     return probe
 
 
