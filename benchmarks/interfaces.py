@@ -30,6 +30,11 @@ FORMS = {
     "44.1 kHz MP3": ("mp3", "libmp3lame", 44_100, "mono"),
     "48 kHz stereo AAC in MP4": ("mp4", "aac", 48_000, "stereo"),
 }
+PIPELINE = (
+    "import sys, soundfile, transformers;"
+    "p = transformers.pipeline('audio-classification', 'facebook/wav2vec2-base-960h');"
+    "p(soundfile.read(sys.argv[1], dtype='float32')[0])"
+)
 # A child starts with its parent's peak, so a small Python in between does the measuring.
 MEASURE = (
     "import resource, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL);"
@@ -84,11 +89,12 @@ def whole_process(clip: Path) -> None:
     commands = {
         "meltrans predict": [*MELTRANS, "predict", clip],
         "Importing numpy, av and onnxruntime, and loading the graph": [sys.executable, "-c", floor],
+        "A transformers pipeline on wav2vec2-base": [sys.executable, "-c", PIPELINE, clip],
         "meltrans --help": [*MELTRANS, "--help"],
     }
     header("Whole process", "ms", "Peak MB")
     for name, command in commands.items():
-        seconds = timed(partial(subprocess.run, command, check=True, capture_output=True), 9)
+        seconds = timed(partial(subprocess.run, command, check=True, capture_output=True), 5)
         row(name, round(1000 * seconds), peak_mb(*command))
 
 
