@@ -13,7 +13,7 @@ from meltrans.training.config import Config, Training
 from meltrans.training.examples import Draw, Examples, mix
 from meltrans.training.experiment import launch
 from meltrans.training.loop import Trainer
-from meltrans.training.probe import PENALTY, fit_probe
+from meltrans.training.probe import MOST_WINDOWS, PENALTY, add_probe, fit_probe
 
 
 @given(size=st.integers(2000, LONGEST), seed=st.integers(0, 2**32))
@@ -76,3 +76,13 @@ def test_the_probe_is_a_balanced_logistic_regression(seed):
     standard = (rows - rows.mean(0)) / rows.std(0, ddof=1)
     reference = LogisticRegression(C=1 / PENALTY, class_weight="balanced").fit(standard, targets)
     np.testing.assert_allclose(found, reference.predict_proba(standard), atol=0.005)
+
+
+def test_the_probe_of_a_large_corpus_knows_classes_that_take_turns():
+    targets = np.arange(MOST_WINDOWS + 2) % 2
+    frames = np.random.default_rng(0).normal(targets[:, None, None], 0.1, (len(targets), 2, 4))
+    examples = Examples([frames], targets, np.full(len(targets), ""), None, None, 2)
+    head = Head(Architecture(variant="st", width=16, layers=(1, 1, 1, 1)), 2, 4, 20).eval()
+    add_probe(head, examples, np.arange(len(targets)), 4)
+    logits = head(torch.tensor(frames[:2]).float(), torch.tensor([2, 2])).logits
+    assert logits.argmax(1).tolist() == [0, 1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -52,7 +53,9 @@ def fit_probe(rows: Tensor, examples: Examples, windows: Indices, prior: float) 
 
 def add_probe(head: Head, examples: Examples, train: Indices, prior: float) -> None:
     """Give a trained head a second opinion, which is the steadier one where clips are few."""
-    windows = train[:: len(train) // MOST_WINDOWS + 1]
+    # Thinned class by class, so that neither a rare one nor the order of the rows can lose one.
+    step, targets = len(train) // MOST_WINDOWS + 1, examples.targets[train]
+    windows = np.sort(np.concatenate([train[targets == k][::step] for k in np.unique(targets)]))
 
     def prepare(frames: Tensor) -> Tensor:
         return head.normalise(frames.to(head.mean.device)).cpu()
