@@ -24,7 +24,8 @@ trainer = Trainer(fabric, head, examples, np.arange(8), Config().training)
 gradients = {}
 for size in (8, 5, 1):  # shares that are equal, unequal and empty
     trainer.backward([Draw(0, n, 0, len(frames[n])) for n in range(size)])
-    gradients |= {f"{size}.{name}": p.grad.clone() for name, p in head.named_parameters()}
+    trained = [(name, p) for name, p in head.named_parameters() if p.requires_grad]
+    gradients |= {f"{size}.{name}": p.grad.clone() for name, p in trained}
 if fabric.is_global_zero:
     Path(sys.argv[1]).mkdir()
     save_file(gradients, Path(sys.argv[1], "gradients"))
