@@ -18,7 +18,12 @@ CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,"
     "nistsphere,ogg,w64,wav,wv"
 )
-_OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+_OPTIONS = {
+    "format_whitelist": CONTAINERS,
+    "protocol_whitelist": "none",
+    # Or FFmpeg searches a WAV for a disguised codec, for a fifth as long as the model takes.
+    "max_probe_packets": "1",
+}
 
 
 def decode(file: BinaryIO, warn: Callable[[str], None]) -> Iterator[tuple[int, Samples]]:
