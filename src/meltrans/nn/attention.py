@@ -58,6 +58,13 @@ class Block(nn.Module):
         )
         self.feed_forward_norm = nn.LayerNorm(width)
 
+    @torch.no_grad()
+    def start_near_identity(self) -> None:
+        for last in (self.attention.out, self.feed_forward[-1]):
+            assert isinstance(last, nn.Linear)
+            last.weight.mul_(0.1)
+            last.bias.zero_()
+
     def forward(self, x: Tensor, visible: Tensor) -> Tensor:
         """(B, N, D), (B, N) -> (B, N, D)"""
         return self.update(x, self.attention(x, visible))

@@ -64,6 +64,10 @@ class JointingBlock(nn.Module):
         self.pool = pool
         self.project = nn.Sequential(nn.Linear(width, width), nn.LayerNorm(width))
 
+    def start_near_identity(self) -> None:
+        nn.init.eye_(self.project.get_parameter("0.weight"))
+        nn.init.zeros_(self.project.get_parameter("0.bias"))
+
     def forward(self, x: Tensor, lengths: Tensor, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(B, N, D) -> (B, ceil(N / pool), D), with the new lengths and the words."""
         if self.pool > 1:
@@ -105,20 +109,10 @@ class RelationshipStream(nn.Module):
             self.stages.append(stage)
             period_ms *= stage.jointing.pool
         self.utterance = Encoder(layers[-1], width, heads, feed_forward)
-        self._start_near_identity()
-
-    @torch.no_grad()
-    def _start_near_identity(self) -> None:
-        """Twelve random layers would scramble the frames more than a small corpus can mend."""
-        for name, layer in self.named_modules():
-            if not isinstance(layer, nn.Linear):
-                continue
-            if name.endswith("jointing.project.0"):
-                nn.init.eye_(layer.weight)
-                layer.bias.zero_()
-            elif ".blocks." in name and name.endswith(("attention.out", "feed_forward.2")):
-                layer.weight.mul_(0.1)
-                layer.bias.zero_()
+        # Twelve random layers would scramble the frames more than a small corpus can mend.
+        for module in self.modules():
+            if isinstance(module, Block | JointingBlock):
+                module.start_near_identity()
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         per_word = self.frames_per_word
