@@ -12,8 +12,9 @@ from meltrans.audio import SAMPLE_RATE
 from meltrans.corpora import read_corpus
 from meltrans.nn import Architecture, MelTrans
 from meltrans.training.config import load_config
-from meltrans.training.experiment import Experiment, launch
+from meltrans.training.experiment import Experiment
 from meltrans.training.loop import Trainer
+from meltrans.training.processes import launch
 
 BATCH = 16
 SECONDS = 10

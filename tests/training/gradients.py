@@ -1,5 +1,6 @@
 """Save the gradients of a few batches, on however many processes were started."""
 
+import atexit
 import sys
 from pathlib import Path
 
@@ -10,22 +11,36 @@ from safetensors.torch import save_file
 from meltrans.nn import Architecture, Head
 from meltrans.training.config import Config
 from meltrans.training.examples import Draw, Examples
-from meltrans.training.experiment import launch
 from meltrans.training.loop import Trainer
+from meltrans.training.processes import launch
 
-fabric = launch(Config(), devices=1, threads=1)
-rng = np.random.default_rng(0)
-frames = [rng.standard_normal((size, 80)).astype(np.float16) for size in rng.integers(40, 200, 8)]
-examples = Examples([frames], np.arange(8) % 3, np.full(8, ""), None, None, 3)
-torch.manual_seed(0)
-# This variant draws no mask, and dropout is off.
-head = Head(Architecture(variant="sformer", width=32, layers=(1, 1, 1, 1), dropout=0), 3, 80, 10)
-trainer = Trainer(fabric, head, examples, np.arange(8), Config().training)
-gradients = {}
-for size in (8, 5, 1):  # shares that are equal, unequal and empty
-    trainer.backward([Draw(0, n, 0, len(frames[n])) for n in range(size)])
-    trained = [(name, p) for name, p in head.named_parameters() if p.requires_grad]
-    gradients |= {f"{size}.{name}": p.grad.clone() for name, p in trained}
-if fabric.is_global_zero:
-    Path(sys.argv[1]).mkdir()
-    save_file(gradients, Path(sys.argv[1], "gradients"))
+
+def main():
+    fabric = launch(Config(), devices=1, threads=1)
+    rng = np.random.default_rng(0)
+    frames = [
+        rng.standard_normal((size, 80)).astype(np.float16) for size in rng.integers(40, 200, 8)
+    ]
+    examples = Examples([frames], np.arange(8) % 3, np.full(8, ""), None, None, 3)
+    torch.manual_seed(0)
+    # This variant draws no mask, and dropout is off.
+    head = Head(
+        Architecture(variant="sformer", width=32, layers=(1, 1, 1, 1), dropout=0), 3, 80, 10
+    )
+    trainer = Trainer(fabric, head, examples, np.arange(8), Config().training)
+    gradients = {}
+    for size in (8, 5, 1):  # shares that are equal, unequal and empty
+        trainer.backward([Draw(0, n, 0, len(frames[n])) for n in range(size)])
+        trained = [(name, p) for name, p in head.named_parameters() if p.requires_grad]
+        gradients |= {f"{size}.{name}": p.grad.clone() for name, p in trained}
+    if fabric.is_global_zero:
+        Path(sys.argv[1]).mkdir()
+        save_file(gradients, Path(sys.argv[1], "gradients"))
+
+
+@atexit.register  # before `launch` does, so that it runs afterwards
+def name_threads_left():
+    print(*(path.read_text() for path in Path("/proc/self/task").glob("*/comm")))
+
+
+main()

@@ -11,9 +11,9 @@ from meltrans.runtime.windows import LONGEST
 from meltrans.training.augment import Augmenter
 from meltrans.training.config import Config, Training
 from meltrans.training.examples import Draw, Examples, mix
-from meltrans.training.experiment import launch
 from meltrans.training.loop import Trainer
 from meltrans.training.probe import MOST_WINDOWS, PENALTY, add_probe, fit_probe
+from meltrans.training.processes import launch
 
 
 @given(size=st.integers(2000, LONGEST), seed=st.integers(0, 2**32))

@@ -122,7 +122,9 @@ def test_two_processes_give_the_gradients_of_one(tmp_path):
     script = Path(__file__).with_name("gradients.py")
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
     subprocess.run([sys.executable, script, tmp_path / "one"], check=True)
-    subprocess.run([*torchrun, "--local-addr=127.0.0.1", script, tmp_path / "two"], check=True)
+    command = [*torchrun, "--local-addr=127.0.0.1", script, tmp_path / "two"]
+    # A thread of gloo that outlives Python aborts the process now and then.
+    assert "gloo" not in subprocess.check_output(command, text=True)
     one, two = (load_file(tmp_path / name / "gradients") for name in ("one", "two"))
     assert sum(gradient.any() for gradient in one.values()) > 100
     torch.testing.assert_close(two, one, atol=1e-5, rtol=1e-3)

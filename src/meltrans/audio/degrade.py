@@ -33,6 +33,10 @@ def rms(samples: Samples) -> float:
     return float(np.sqrt(np.mean(np.square(samples)))) if len(samples) else 0.0
 
 
+def as_loud_as(samples: Samples, other: Samples) -> Samples:
+    return samples * (rms(other) / max(rms(samples), 1e-12))
+
+
 def excerpt(noise: Samples, size: int, rng: np.random.Generator) -> Samples:
     """A looped stretch around a point drawn by loudness, as noise clips can be mostly silence."""
     points = rng.integers(len(noise), size=64)
@@ -44,7 +48,7 @@ def excerpt(noise: Samples, size: int, rng: np.random.Generator) -> Samples:
 
 def add_noise(speech: Samples, noise: Samples, snr: float) -> Samples:
     """Mix in noise of the same length, `snr` dB below the speech's mean power."""
-    return speech + noise * np.float32(rms(speech) / max(rms(noise), 1e-12) / 10 ** (snr / 20))
+    return speech + as_loud_as(noise, speech) / np.float32(10 ** (snr / 20))
 
 
 def reverberate(speech: Samples, room: Samples) -> Samples:
@@ -52,8 +56,7 @@ def reverberate(speech: Samples, room: Samples) -> Samples:
     room = room[max(int(np.abs(room).argmax()) - 16, 0) :][: max(len(speech), 1)]
     size = 1 << (len(speech) + len(room)).bit_length()
     wet = np.fft.irfft(np.fft.rfft(speech, size) * np.fft.rfft(room, size))[: len(speech)]
-    samples = wet.astype(np.float32)
-    return samples * (rms(speech) / max(rms(samples), 1e-12))
+    return as_loud_as(wet.astype(np.float32), speech)
 
 
 def equalise(speech: Samples, hertz: Samples, decibels: Samples) -> Samples:

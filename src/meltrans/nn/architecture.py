@@ -12,13 +12,14 @@ from pydantic import (
     model_validator,
 )
 
-from meltrans.nn.front_ends import parse_front_end
+from meltrans.nn.front_ends import WHISPER_SIZES, parse_front_end
 
 
 class Architecture(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     front_end: str = "whisper-base:3"
+    front_end_neurons: PositiveInt | None = None
     half_rate: bool = False
     highest_hz: int = Field(default=8000, ge=1000, le=8000)
     variant: Literal["st", "sformer", "st-cue", "meltrans"] = "meltrans"
@@ -44,6 +45,9 @@ class Architecture(BaseModel):
             raise ValueError(f"{self.heads} heads do not divide a width of {self.width}")
         if self.half_rate and self.front_end == "mel":
             raise ValueError("half_rate needs a Whisper front end")
+        size = WHISPER_SIZES.get(parse_front_end(self.front_end)[0])
+        if self.front_end_neurons and (size is None or self.front_end_neurons >= size.neurons):
+            raise ValueError("front_end_neurons needs a Whisper front end that has more of them")
         return self
 
     @property

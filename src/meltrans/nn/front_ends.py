@@ -13,6 +13,11 @@ class WhisperSize(NamedTuple):
     bands: int
     layers: int
 
+    @property
+    def neurons(self) -> int:
+        """In each feed-forward layer."""
+        return 4 * self.width
+
 
 WHISPER_SIZES = {
     "whisper-tiny": WhisperSize(384, 80, 4),
@@ -37,10 +42,11 @@ def parse_front_end(name: str) -> tuple[str, int]:
     return family, int(depth)
 
 
-def build_front_end(name: str, half_rate: bool, highest_hz: int) -> FrontEnd:
+def build_front_end(name: str, half_rate: bool, highest_hz: int, neurons: int | None) -> FrontEnd:
     """The front end, with random weights."""
     family, depth = parse_front_end(name)
     if family == "mel":
         return LogMel(highest_hz=highest_hz)
     size = WHISPER_SIZES[family]
-    return WhisperEncoder(LogMel(size.bands, highest_hz), size.width, depth, half_rate)
+    log_mel = LogMel(size.bands, highest_hz)
+    return WhisperEncoder(log_mel, size.width, neurons or size.neurons, depth, half_rate)

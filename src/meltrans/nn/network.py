@@ -95,7 +95,10 @@ class MelTrans(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.front_end = build_front_end(
-            architecture.front_end, architecture.half_rate, architecture.highest_hz
+            architecture.front_end,
+            architecture.half_rate,
+            architecture.highest_hz,
+            architecture.front_end_neurons,
         )
         self.head = Head(architecture, classes, self.front_end.width, self.front_end.period_ms)
 

@@ -27,13 +27,13 @@ class Convolution(nn.Linear):
 
 
 class WhisperLayer(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, neurons: int) -> None:
         super().__init__()
         self.attention_norm = nn.LayerNorm(width)
         self.attention = Attention(width, width // HEAD_WIDTH)
         self.feed_forward_norm = nn.LayerNorm(width)
-        self.up = nn.Linear(width, 4 * width)
-        self.down = nn.Linear(4 * width, width)
+        self.up = nn.Linear(width, neurons)
+        self.down = nn.Linear(neurons, width)
 
     def forward(self, x: Tensor, lengths: Tensor, halve: bool) -> tuple[Tensor, Tensor]:
         x = x + self.attention(self.attention_norm(x), valid(lengths, x.shape[1]))
@@ -49,14 +49,16 @@ class WhisperEncoder(nn.Module):
     as pairing them sooner loses more of what Whisper learnt.
     """
 
-    def __init__(self, log_mel: LogMel, width: int, depth: int, half_rate: bool) -> None:
+    def __init__(
+        self, log_mel: LogMel, width: int, neurons: int, depth: int, half_rate: bool
+    ) -> None:
         super().__init__()
         self.width, self.half_rate = width, half_rate
         self.period_ms = (4 if half_rate else 2) * LogMel.period_ms
         self.log_mel = log_mel
         self.conv1 = Convolution(log_mel.width, width, stride=1)
         self.conv2 = Convolution(width, width, stride=2)
-        self.layers = nn.ModuleList(WhisperLayer(width) for _ in range(depth))
+        self.layers = nn.ModuleList(WhisperLayer(width, neurons) for _ in range(depth))
 
     def forward(self, samples: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         x, lengths = self.log_mel(samples, lengths)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from meltrans.audio import Samples, degrade
 from meltrans.runtime.windows import LONGEST
 from meltrans.training import synthesis
+from meltrans.training.ragged import Indices
 
 SPEEDS = (0.92, 1.08)
 
@@ -34,6 +35,12 @@ class Augmenter:
         """How long `size` samples will come out, given a generator in the same state."""
         _, size, speed = _plan(size, rng)
         return round(size / speed)
+
+    @staticmethod
+    def origins(places: Indices, whole: int, rng: Generator) -> Indices:
+        """Which of `whole` samples come out at `places`, given a generator in the same state."""
+        start, _, speed = _plan(whole, rng)
+        return start + (places * speed).astype(np.int64) % (whole - start)
 
     def noise(self, size: int, rng: Generator) -> Samples:
         if self.noises and rng.random() < 0.7:

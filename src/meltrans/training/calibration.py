@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from meltrans.nn import Head, MelTrans
+from meltrans.training.examples import MOST_VIEWS
 from meltrans.training.scoring import TEMPERATURES, HeldOut, window_logits
 
-MOST_VIEWS = 4  # mostly degraded ones, which need a temperature closer to an unseen corpus's
 LOWEST_THRESHOLD = 0.5  # under it, an answer is more likely wrong than right
 
 

@@ -5,12 +5,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 from meltrans.audio.degrade import sounds_digest
 from meltrans.errors import MeltransError, listing
 from meltrans.files import read_text
 from meltrans.nn import Architecture
+from meltrans.nn.front_ends import parse_front_end
 from meltrans.tables import parse_path
 
 Scheme = Literal["auto", "speaker", "speaker-folds", "session", "corpus", "column", "random"]
@@ -26,6 +35,7 @@ class Training(_Table):
     batch_size: PositiveInt = 16
     learning_rate: float = Field(default=1e-3, gt=0)
     front_end_rate: float = Field(default=0, ge=0)  # its learning rate; 0 freezes it
+    teacher: str | None = None  # a larger front end, whose frames a tuned one learns to give
     weight_decay: float = Field(default=0.05, ge=0)
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     cross_entropy_weight: float = Field(default=0.7, gt=0, le=1)  # the paper's lambda
@@ -35,6 +45,13 @@ class Training(_Table):
     corpus_prior: float = Field(default=4, ge=0, le=30)
     ok_precision: float = Field(default=0.9, gt=0, lt=1)
     precision: Literal["32-true", "bf16-mixed"] = "32-true"
+
+    @field_validator("teacher")
+    @classmethod
+    def _whisper(cls, name: str | None) -> str | None:
+        if name is not None and parse_front_end(name)[0] == "mel":
+            raise ValueError("must be a Whisper front end")
+        return name
 
 
 class Augment(_Table):

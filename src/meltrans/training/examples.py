@@ -1,7 +1,9 @@
 """Drawing balanced, cropped and padded batches of frames or samples."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from meltrans.audio.degrade import rms
+from meltrans.audio.degrade import as_loud_as
 from meltrans.training.ragged import Indices
 from meltrans.training.views import View
 
@@ -19,6 +21,8 @@ SORTED_TOGETHER = 8  # batches, at least
 MOST_POOLS = 24  # that are sorted in an epoch
 CLEAN_SHARE = 1 / 3  # of the draws; the augmented views share the rest
 CORPUS_BALANCE = 0.25  # from 0, where clips weigh the same, to 1, where corpora do
+MOST_SAMPLED = 1000  # windows
+MOST_VIEWS = 4  # for the probe and calibration; degraded speech stands in for an unseen corpus
 
 
 class Draw(NamedTuple):
@@ -73,8 +77,12 @@ class Examples:
             return own
         other = np.resize(self._input(draw.other), own.shape)
         if own.ndim == 1:  # samples, whose level is not normalised yet
-            other = other * (rms(own) / max(rms(other), 1e-12))
+            other = as_loud_as(other, own)
         return (1 - draw.share) * own.astype(np.float32) + draw.share * other.astype(np.float32)
+
+    def sample(self, windows: Indices) -> Iterator[NDArray[Any]]:
+        """Enough inputs to measure them by, from each view in turn."""
+        return (view[window] for view, window in zip(cycle(self.views), thinned(windows)))
 
     def offsets(self, windows: Indices, limit: float) -> Tensor:
         """(all windows, classes): the log of each class's share in the window's corpus.
@@ -98,6 +106,10 @@ class Examples:
         weights = np.array([counts[cell] ** -CORPUS_BALANCE for cell in cells])
         weights /= np.bincount(targets, weights)[targets]
         return weights / weights.sum()
+
+
+def thinned(windows: Indices) -> Indices:
+    return windows[:: len(windows) // MOST_SAMPLED + 1]
 
 
 def mix(batch: list[Draw], alpha: float, rng: np.random.Generator) -> list[Draw]:

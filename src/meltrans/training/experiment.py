@@ -1,8 +1,5 @@
 """What `train` and `crossval` share: a corpus, a front end, and models fitted on parts of it."""
 
-import logging
-import os
-import warnings
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
@@ -21,45 +18,28 @@ from meltrans.training.augment import Augmenter
 from meltrans.training.calibration import calibrate
 from meltrans.training.checkpoint import History
 from meltrans.training.config import Config
+from meltrans.training.distil import Teacher
 from meltrans.training.examples import Examples
 from meltrans.training.folds import hold_out
 from meltrans.training.loop import Trainer
 from meltrans.training.normalise import fit_normalisation
 from meltrans.training.pretrained import pretrained
 from meltrans.training.probe import add_probe
+from meltrans.training.prune import prune
+from meltrans.training.ragged import Indices
 from meltrans.training.scoring import HeldOut
 from meltrans.training.speech import Speech, read_speech
 from meltrans.training.views import View, Views
 from meltrans.training.weights import load_network
 
 WORK = ".work"  # in the output folder: checkpoints and the default cache, gone when the run ends
+TUNED_ONLY = "needs a Whisper front end, and a training.front_end_rate above 0"
 
 
 class Fitted(NamedTuple):
     model: Head | MelTrans  # the whole network only if its front end was tuned
     info: ModelInfo
     history: History
-
-
-def launch(config: Config, devices: int, threads: int | None) -> Fabric:
-    """Join `torchrun`'s processes if it started this one, or else start `devices` of our own."""
-    logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
-    if "TORCHELASTIC_RUN_ID" in os.environ:
-        devices = int(os.environ["LOCAL_WORLD_SIZE"])
-    world = int(os.environ.get("WORLD_SIZE", devices))
-    if torch.cuda.is_available() and devices > torch.cuda.device_count():
-        raise UsageError(f"{devices} devices asked for, {torch.cuda.device_count()} GPUs found")
-    with warnings.catch_warnings(action="ignore"):
-        fabric = Fabric(
-            accelerator="cuda" if torch.cuda.is_available() else "cpu",
-            strategy="ddp" if world > 1 else "auto",
-            devices=devices,
-            num_nodes=max(world // devices, 1),
-            precision=config.training.precision,
-        )
-        fabric.launch()
-    torch.set_num_threads(threads or max(usable_cores() // devices, 1))
-    return fabric
 
 
 class Experiment:
@@ -79,6 +59,10 @@ class Experiment:
         self.threads = threads or usable_cores()
         self._start = start
         self._tunes = config.training.front_end_rate > 0 and config.model.front_end != "mel"
+        if not self._tunes and config.training.teacher:
+            raise UsageError(f"training.teacher {TUNED_ONLY}")
+        if not self._tunes and config.model.front_end_neurons and start is None:
+            raise UsageError(f"model.front_end_neurons {TUNED_ONLY}")
         self._augmenter = Augmenter(config.augment.noise, config.augment.rooms)
         self.speech = read_speech(corpus, self.cache, self.threads)
 
@@ -111,6 +95,20 @@ class Experiment:
             len(index),
         )
 
+    @cached_property
+    def teacher_frames(self) -> View | None:
+        if (name := self.config.training.teacher) is None:
+            return None
+        shape = self.config.model.model_copy(update={"front_end": name, "half_rate": False})
+        network = pretrained(shape, len(self.corpus.labels)).to(self.fabric.device)
+        return Views(network, self._augmenter, self.cache, self.threads).frames(self.speech, 0)
+
+    def _teacher(self, train: Indices) -> Teacher | None:
+        if self.teacher_frames is None:
+            return None
+        views = [self._views.waveforms(self.speech, n) for n in range(len(self.examples.views))]
+        return Teacher(self.teacher_frames, views, train)
+
     def hold_out(
         self, clips: list[int], by_speaker: bool, fold: int = 0
     ) -> tuple[list[int], list[int]]:
@@ -128,8 +126,11 @@ class Experiment:
         held_out = HeldOut(examples, self.speech.windows_in(validation))
         model = self.new_model()
         if self._start is None:
+            if neurons := self.config.model.front_end_neurons:
+                assert isinstance(model, MelTrans)
+                prune(model, neurons, examples.sample(windows))
             fit_normalisation(model, examples, windows)
-        trainer = Trainer(self.fabric, model, examples, windows, settings)
+        trainer = Trainer(self.fabric, model, examples, windows, settings, self._teacher(windows))
         history = trainer.fit(held_out, self._work / f"{checkpoint}.safetensors", name)
         if isinstance(model, Head) and model.probe is not None:
             add_probe(model, examples, windows, settings.corpus_prior)

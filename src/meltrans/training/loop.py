@@ -19,6 +19,7 @@ from meltrans.nn import Head, MelTrans
 from meltrans.progress import remaining, say, track
 from meltrans.training.checkpoint import Checkpoint, History
 from meltrans.training.config import Training
+from meltrans.training.distil import Pupil, Teacher
 from meltrans.training.examples import Draw, Examples, mix
 from meltrans.training.ragged import Indices
 from meltrans.training.scoring import HeldOut, window_logits
@@ -38,8 +39,13 @@ class Trainer:
         examples: Examples,
         train: Indices,
         settings: Training,
+        teacher: Teacher | None = None,
     ) -> None:
         """`model` is a head if the examples are frames, and a whole network if they are samples."""
+        self.teacher = teacher
+        if teacher is not None:
+            assert isinstance(model, MelTrans)
+            model = Pupil(model, teacher.width)
         self.fabric, self.model, self.examples, self.settings = fabric, model, examples, settings
         self.train, self.priors = train, examples.offsets(train, settings.corpus_prior).softmax(1)
         truth = F.one_hot(torch.from_numpy(examples.targets), examples.classes).float()
@@ -92,7 +98,8 @@ class Trainer:
         own = draws[fabric.global_rank :: fabric.world_size]
         # A process with no share must still take part in the exchange.
         batch = own or draws[:1]
-        output = self.module(*fabric.to_device(self.examples.batch(batch)))
+        lesson = self.teacher.batch(batch) if self.teacher else ()
+        output = self.module(*fabric.to_device((*self.examples.batch(batch), *lesson)))
         priors, truth = fabric.to_device([_mixed(t, batch) for t in (self.priors, self.truth)])
         output = output._replace(logits=output.logits + priors.log())
         loss = output.loss(truth, settings.cross_entropy_weight)

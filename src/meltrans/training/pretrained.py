@@ -22,7 +22,11 @@ THEIR_NAMES = {
 
 
 def pretrained(architecture: Architecture, classes: int) -> MelTrans:
-    """A network whose front end has its weights, from the model hub or the hub's local cache."""
+    """A network whose front end has its weights, from the model hub or the hub's local cache.
+
+    It is not pruned, whatever the architecture says, since pruning needs speech.
+    """
+    architecture = architecture.model_copy(update={"front_end_neurons": None})
     network = MelTrans(architecture, classes).eval()
     family, _ = parse_front_end(architecture.front_end)
     if family == "mel":

@@ -18,7 +18,8 @@ from meltrans.runs import RunFolder
 from meltrans.runtime.folder import CARD, INFO, ModelInfo, model_digest, model_folder
 from meltrans.training.card import model_card
 from meltrans.training.config import Config, load_config
-from meltrans.training.experiment import WORK, Experiment, launch
+from meltrans.training.experiment import WORK, Experiment
+from meltrans.training.processes import launch
 from meltrans.training.weights import save_weights
 
 SPLITS = ("train", "validation", "test")
@@ -59,7 +60,8 @@ def train(
         parts = _divide(experiment)
         if fabric.is_global_zero:
             run.claim()
-        experiment.examples  # noqa: B018  # one process on each machine fills the cache
+        # One process on each machine fills the cache.
+        experiment.examples, experiment.teacher_frames  # noqa: B018
     fitted = experiment.fit(parts["train"], parts["validation"], "checkpoint")
     if not fabric.is_global_zero:
         return None

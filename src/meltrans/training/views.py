@@ -42,6 +42,13 @@ class Waveforms:
         samples = self._windows[window]
         return padded(self._augmenter(samples, self._rng(window)) if self._number else samples)
 
+    def origins(self, window: int, places: Indices) -> Indices:
+        """Where in the clean window the samples at `places` came from."""
+        if not self._number:
+            return places
+        whole = int(self._windows.lengths[window])
+        return self._augmenter.origins(places, whole, self._rng(window))
+
     def _rng(self, window: int) -> np.random.Generator:
         return np.random.default_rng([self._number, window])
 
