@@ -6,20 +6,18 @@ listing of a million files.
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import psutil
 import pyarrow.parquet as pq
-from common import DATA, header, machine, row
+from common import DATA, MELTRANS, header, machine, row
 
 from meltrans import Recognizer, formats
 from meltrans.audio import find_audio
 
 CORPORA = ("banglaser", "cremad", "emodb", "indowave", "librispeech", "mesd", "ravdess")
-MELTRANS = [sys.executable, "-m", "meltrans"]
 
 
 def all_speech(scratch: Path, address: str) -> None:

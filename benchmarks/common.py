@@ -2,8 +2,11 @@
 
 import platform
 import re
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
@@ -15,6 +18,13 @@ from meltrans.corpora import Clip, read_corpus
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
+ACCURACY = ROOT / "benchmarks" / "accuracy.json"  # accuracy.py writes it, and peers.py reads it
+MELTRANS = [sys.executable, "-m", "meltrans"]
+FORMS = {
+    "16 kHz WAV": ("wav", "pcm_s16le", 16_000, "mono"),
+    "44.1 kHz MP3": ("mp3", "libmp3lame", 44_100, "mono"),
+    "48 kHz stereo MP4": ("mp4", "aac", 48_000, "stereo"),
+}
 
 
 def clips_of(name: str, split: str) -> list[Clip]:
@@ -46,6 +56,17 @@ def write(
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
+
+
+@contextmanager
+def serving() -> Iterator[tuple[str, int]]:
+    """The URL and process id of a server of our own, on loopback."""
+    command = [*MELTRANS, "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stderr.readline().split()[-1], process.pid
+        finally:
+            process.terminate()
 
 
 def timed(job: Callable[[], object], repeats: int = 1) -> float:

@@ -17,19 +17,13 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from common import ROOT, header, machine, row, sample_speech, timed, write
+from common import FORMS, MELTRANS, ROOT, header, machine, row, sample_speech, timed, write
 
 from meltrans import Recognizer
 from meltrans.audio import SAMPLE_RATE
 from meltrans.runtime.folder import BUNDLED, GRAPH
 from meltrans.runtime.graph import caller
 
-MELTRANS = [sys.executable, "-m", "meltrans"]
-FORMS = {
-    "16 kHz WAV": ("wav", "pcm_s16le", 16_000, "mono"),
-    "44.1 kHz MP3": ("mp3", "libmp3lame", 44_100, "mono"),
-    "48 kHz stereo AAC in MP4": ("mp4", "aac", 48_000, "stereo"),
-}
 PIPELINE = (
     "import sys, soundfile, transformers;"
     "p = transformers.pipeline('audio-classification', 'facebook/wav2vec2-base-960h');"

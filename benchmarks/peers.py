@@ -1,9 +1,14 @@
 """meltrans and its peers in turn, on the same files and one thread, from file to probabilities.
 
-The peers' classifiers have random weights, which cost the same time as trained ones.
+    python benchmarks/peers.py [CHART.png]
+
+The peers' classifiers have random weights here, which cost the same time as trained ones. Their
+accuracy is as `accuracy.py` last measured it.
 """
 
+import json
 import logging
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -11,73 +16,26 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-import opensmile
 import soundfile
 import torch
-import transformers
-from common import header, machine, row, sample_speech, timed, write
-from onnxruntime.quantization import quantize_dynamic
+from common import ACCURACY, header, machine, row, sample_speech, timed, write
+from matplotlib.figure import Figure
+from rivals import Features, rivals
 from threadpoolctl import threadpool_limits
 
 from meltrans import Recognizer
-from meltrans.audio import SAMPLE_RATE
+from meltrans.audio import SAMPLE_RATE, Samples
 from meltrans.runtime.model import softmax
 
 System = Callable[[Path], object]
 
 CLASSES = 6
 ROUNDS = 3
-PIECE = 6 * SAMPLE_RATE  # wav2vec2 is quicker on short pieces than on a long file at once
 
 
-def smile(features: opensmile.FeatureSet) -> System:
-    extractor = opensmile.Smile(features, opensmile.FeatureLevel.Functionals)
-    weights = np.random.default_rng(0).normal(0, 1e-6, (extractor.num_features, CLASSES))
-    # Calling the extractor itself skips the DataFrame that `process_file` builds.
-    return lambda path: softmax(extractor(*soundfile.read(path, dtype="float32")).ravel() @ weights)
-
-
-class Wav2Vec2(torch.nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.encoder = transformers.Wav2Vec2Model.from_pretrained("facebook/wav2vec2-base-960h")
-        torch.nn.utils.parametrize.remove_parametrizations(
-            self.encoder.encoder.pos_conv_embed.conv, "weight"
-        )
-        self.head = torch.nn.Linear(768, CLASSES)
-
-    def forward(self, samples: torch.Tensor) -> torch.Tensor:
-        samples = (samples - samples.mean()) / samples.std()
-        return self.head(self.encoder(samples).last_hidden_state.mean(1)).softmax(1)
-
-
-def in_pieces(run: Callable[[np.ndarray], np.ndarray]) -> System:
-    def predict(path: Path) -> object:
-        samples = soundfile.read(path, dtype="float32")[0]
-        pieces = np.array_split(samples, -(-len(samples) // PIECE))
-        return np.mean([run(piece[None]) for piece in pieces], 0)
-
-    return predict
-
-
-def wav2vec2_int8(network: Wav2Vec2, folder: Path, trial: list[Path]) -> System:
-    """The quicker on this CPU of quantising its convolutions too, and leaving them in float."""
-    shapes = ({1: torch.export.Dim.DYNAMIC(min=4000)},)
-    example = (torch.randn(1, 48_000),)
-    program = torch.onnx.export(
-        network, example, input_names=["x"], dynamic_shapes=shapes, opset_version=20, verbose=False
-    )
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    systems = []
-    for operators in (["MatMul"], ["MatMul", "Conv"]):
-        graph, path = program.model_proto, folder / f"{len(operators)}.onnx"
-        graph.graph.ClearField("value_info")
-        quantize_dynamic(graph, path, op_types_to_quantize=operators, reduce_range=True)
-        session = onnxruntime.InferenceSession(path, options)
-        systems.append(in_pieces(lambda x, session=session: session.run(None, {"x": x})[0]))
-    return min(systems, key=lambda system: timed(partial(over, system, trial), 2))
+def classifier(features: Features, example: Samples) -> System:
+    weights = np.random.default_rng(0).normal(0, 1e-6, (features(example).shape[1], CLASSES))
+    return lambda path: softmax(features(soundfile.read(path, dtype="float32")[0])[-1] @ weights)
 
 
 def over(system: System, files: list[Path]) -> None:
@@ -85,39 +43,58 @@ def over(system: System, files: list[Path]) -> None:
         system(file)
 
 
-def main(folder: Path) -> None:
+def speeds(folder: Path) -> dict[str, dict[str, float]]:
+    """Seconds of audio a second, for each system and kind of input."""
     clips = sample_speech("cremad", 40)
     continuous = np.concatenate(sample_speech("librispeech", 30))[: 60 * SAMPLE_RATE]
     inputs = {
-        "clips": [write(folder / f"{n}.wav", [clip]) for n, clip in enumerate(clips)],
-        "continuous speech": [write(folder / "long.wav", [continuous])],
+        "Clips": [write(folder / f"{n}.wav", [clip]) for n, clip in enumerate(clips)],
+        "Continuous speech": [write(folder / "long.wav", [continuous])],
     }
-    network = Wav2Vec2().eval().requires_grad_(False)
-    systems = {
-        "meltrans": Recognizer(threads=1).predict,
-        "openSMILE eGeMAPS": smile(opensmile.FeatureSet.eGeMAPSv02),
-        "openSMILE ComParE": smile(opensmile.FeatureSet.ComParE_2016),
-        "wav2vec2-base, int8 ONNX": wav2vec2_int8(network, folder, inputs["clips"][:3]),
-        "wav2vec2-base, PyTorch": in_pieces(
-            torch.inference_mode()(lambda x: network(torch.from_numpy(x)).numpy())
-        ),
-    }
+    systems = {"meltrans": Recognizer(threads=1).predict}
+    systems |= {name: classifier(features, clips[0]) for name, features in rivals().items()}
     times: dict[tuple[str, str], list[float]] = {(s, i): [] for s in systems for i in inputs}
     for system in systems.values():
-        over(system, inputs["clips"][:2])
+        over(system, inputs["Clips"][:2])
     for _ in range(ROUNDS):
         for (name, kind), taken in times.items():
             taken.append(timed(partial(over, systems[name], inputs[kind])))
+    audio = {kind: sum(soundfile.info(f).duration for f in files) for kind, files in inputs.items()}
+    return {
+        name: {kind: audio[kind] / np.median(times[name, kind]) for kind in inputs}
+        for name in systems
+    }
 
+
+def draw(path: str, speed: dict[str, float], accuracy: dict[str, dict[str, float]]) -> None:
+    figure = Figure((9, 3.6), dpi=110, layout="constrained")
+    titles = {"CREMA-D": "CREMA-D: unseen actors", "RAVDESS": "RAVDESS: an unseen corpus"}
+    for axes, test in zip(figure.subplots(1, 2, sharey=True), titles, strict=True):
+        for (name, scores), marker in zip(accuracy.items(), "os^D", strict=True):
+            axes.scatter(speed[name], scores[test], 70, marker=marker, label=name, zorder=2)
+            axes.annotate(
+                scores[test], (speed[name], scores[test]), (8, -4), textcoords="offset points"
+            )
+        axes.set(title=titles[test], xscale="log", xlim=(4, 400), ylim=(20, 80))
+        axes.set(xlabel="Seconds of audio a second, on one thread")
+        axes.set_xticks([5, 10, 20, 50, 100, 200], [5, 10, 20, 50, 100, 200])
+        axes.grid(alpha=0.3)
+    figure.axes[0].set_ylabel("UA (%), six labels")
+    figure.axes[0].legend(loc="lower left")
+    figure.savefig(path)
+
+
+def main(folder: Path) -> None:
+    found, accuracy = speeds(folder), json.loads(ACCURACY.read_text())
+    ours, tests = found["meltrans"], list(accuracy["meltrans"])
     print(f"{machine()}; one thread; seconds of audio per second, median of {ROUNDS} rounds")
-    header("System", *(title for kind in inputs for title in (kind.capitalize(), "meltrans is")))
-    for name in systems:
-        cells = []
-        for kind, files in inputs.items():
-            audio = sum(soundfile.info(file).duration for file in files)
-            own, ours = (np.median(times[system, kind]) for system in (name, "meltrans"))
-            cells += [f"{audio / own:.1f}", f"{own / ours:.1f}x"]
-        row(name, *cells)
+    titles = [title for kind in ours for title in (kind, "meltrans is")]
+    header("System", *titles, *(f"{test} UA" for test in tests))
+    for name, own in found.items():
+        cells = [cell for k in own for cell in (f"{own[k]:.1f}", f"{ours[k] / own[k]:.1f}x")]
+        row(name, *cells, *(accuracy.get(name, {}).get(test, "") for test in tests))
+    for path in sys.argv[1:]:
+        draw(path, {name: own["Clips"] for name, own in found.items()}, accuracy)
 
 
 if __name__ == "__main__":

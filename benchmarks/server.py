@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -15,7 +13,7 @@ from pathlib import Path
 import aiohttp
 import numpy as np
 import psutil
-from common import header, machine, row, sample_speech, timed, write
+from common import header, machine, row, sample_speech, serving, timed, write
 
 from meltrans import Recognizer
 from meltrans.audio import SAMPLE_RATE
@@ -140,15 +138,6 @@ if __name__ == "__main__":
     print(machine())
     clips = [np.resize(clip, 3 * SAMPLE_RATE) for clip in sample_speech("cremad", 150)]
     speech = np.concatenate(sample_speech("librispeech", 40))
-    command = [sys.executable, "-m", "meltrans", "serve", "--port", "0"]
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process,
-    ):
-        try:
-            files = [write(Path(scratch, f"{n}.wav"), [clip]) for n, clip in enumerate(clips)]
-            url = process.stderr.readline().split()[-1]
-            job = main(url, psutil.Process(process.pid), files, speech)
-            asyncio.run(asyncio.wait_for(job, 300))
-        finally:
-            process.terminate()
+    with tempfile.TemporaryDirectory() as scratch, serving() as (url, pid):
+        files = [write(Path(scratch, f"{n}.wav"), [clip]) for n, clip in enumerate(clips)]
+        asyncio.run(asyncio.wait_for(main(url, psutil.Process(pid), files, speech), 300))
