@@ -61,7 +61,7 @@ def write(
 @contextmanager
 def serving() -> Iterator[tuple[str, int]]:
     """The URL and process id of a server of our own, on loopback."""
-    command = [*MELTRANS, "serve", "--port", "0"]
+    command = [*MELTRANS, "serve", "--port", "0", "--max-upload-mb", "5000"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process.stderr.readline().split()[-1], process.pid
