@@ -3,7 +3,7 @@
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -29,7 +29,7 @@ from meltrans.training.prune import prune
 from meltrans.training.ragged import Indices
 from meltrans.training.scoring import HeldOut
 from meltrans.training.speech import Speech, read_speech
-from meltrans.training.views import View, Views
+from meltrans.training.views import View, Views, Waveforms
 from meltrans.training.weights import load_network
 
 WORK = ".work"  # in the output folder: checkpoints and the default cache, gone when the run ends
@@ -106,7 +106,7 @@ class Experiment:
     def _teacher(self, train: Indices) -> Teacher | None:
         if self.teacher_frames is None:
             return None
-        views = [self._views.waveforms(self.speech, n) for n in range(len(self.examples.views))]
+        views = cast(list[Waveforms], self.examples.views)  # a teacher needs a tuned front end
         return Teacher(self.teacher_frames, views, train)
 
     def hold_out(
