@@ -38,7 +38,6 @@ DEFAULT = {
 # Each of the paper's runs keeps its own kind of front end, and its folds' scheme.
 BRIEF = {key: value for key, value in TINY.items() if key != "model.front_end"} | {
     "training.epochs": 1,
-    "training.longest_ms": 400,
     "training.batch_size": 16,
     "augment.views": 0,
     "crossval.folds": 2,

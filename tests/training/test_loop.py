@@ -14,10 +14,10 @@ def trainer(**changes):
     rng = np.random.default_rng(0)
     frames = Frames(rng.standard_normal((n, 80), np.float32) for n in rng.integers(30, 90, 10))
     truth = np.eye(2, dtype=np.float32)[np.arange(10) % 2]
-    examples = Examples([frames], truth, np.full(10, ""), None, None, longest=60)
+    examples = Examples([frames], truth, np.full(10, ""), None, None)
     torch.manual_seed(0)
     head = Head(Architecture(width=32, layers=(1, 1, 1, 1), statistics=0), 2, 80, 10)
-    settings = Training(**{"epochs": 5, "batch_size": 4, "longest_ms": 600} | changes)
+    settings = Training(**{"epochs": 5, "batch_size": 4} | changes)
     lesson = LabelLesson(examples, np.arange(10), None, settings)
     return Trainer(launch(1, 1), head, lesson, settings)
 

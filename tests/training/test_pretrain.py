@@ -15,7 +15,6 @@ SMALL = TINY | {
     "model.stem": 2,
     "model.fusion": "serial",
     "model.mask_bands": 0.1,
-    "training.longest_ms": 1000,
     "augment.views": 0,
     "augment.spectral": 1,
 }

@@ -46,7 +46,6 @@ class Training(_Table):
     cross_entropy_weight: float = Field(default=0.7, gt=0, le=1)  # the paper's lambda
     mixup: float = Field(default=0, ge=0, le=1)
     crop: float = Field(default=0.15, ge=0, lt=1)
-    longest_ms: int | None = Field(default=None, ge=300, le=6000)  # gives all batches one shape
     corpus_prior: float = Field(default=4, ge=0, le=30)
     ordinary_share: float = Field(default=0.75, gt=0, lt=1)
     ok_precision: float = Field(default=0.9, gt=0, lt=1)

@@ -44,7 +44,6 @@ class Examples:
     owners: Indices
     sizes: Indices  # in samples
     balanced: bool = True  # whether each class is drawn equally often
-    longest: int | None = None  # if given, every batch is full, and has exactly this length
 
     @property
     def classes(self) -> int:
@@ -76,7 +75,7 @@ class Examples:
     ) -> list[list[Draw]]:
         """As many draws as there are windows, each as often as its weight says."""
         windows = rng.permutation(windows)
-        count = len(windows) + (-len(windows) % batch_size if self.longest else 0)
+        count = len(windows)
         # Evenly spaced points on the cumulative weights: less noisy than independent draws.
         points = (np.arange(count) + rng.random()) / count
         chosen = np.searchsorted(self.weights(windows).cumsum(), points).clip(max=len(windows) - 1)
@@ -86,10 +85,7 @@ class Examples:
             view = 0 if clean else int(rng.integers(1, len(self.views)))
             whole = int(self.views[view].lengths[window])
             length = max(round(whole * (1 - crop * rng.random())), 1)
-            length = min(length, self.longest or length)
             draws.append(Draw(view, window, int(rng.integers(whole - length + 1)), length))
-        if self.longest:  # sorting would save no padding
-            return [draws[i : i + batch_size] for i in range(0, count, batch_size)]
         batches = []
         together = batch_size * max(SORTED_TOGETHER, len(draws) // (MOST_POOLS * batch_size))
         for start in range(0, len(draws), together):
@@ -99,7 +95,7 @@ class Examples:
 
     def batch(self, draws: list[Draw]) -> tuple[Tensor, Tensor]:
         """Inputs and lengths."""
-        return pad([self._input(draw) for draw in draws], self.longest)
+        return pad([self._input(draw) for draw in draws])
 
     def _input(self, draw: Draw) -> NDArray[Any]:
         own = self.views[draw.view][draw.window][draw.start : draw.start + draw.length]
@@ -162,9 +158,9 @@ def mixed(table: Tensor, draws: list[Draw]) -> Tensor:
     return table[own].lerp(table[other], torch.tensor([[d.share] for d in draws]))
 
 
-def pad(frames: list[NDArray[Any]], size: int | None = None) -> tuple[Tensor, Tensor]:
+def pad(frames: list[NDArray[Any]]) -> tuple[Tensor, Tensor]:
     lengths = [len(clip) for clip in frames]
-    padded = torch.zeros(len(frames), size or max(lengths), *frames[0].shape[1:])
+    padded = torch.zeros(len(frames), max(lengths), *frames[0].shape[1:])
     for row, clip in zip(padded, frames, strict=True):
         row[: len(clip)] = torch.tensor(clip)
     return padded, torch.tensor(lengths)

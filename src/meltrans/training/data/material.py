@@ -1,7 +1,6 @@
 """A corpus made ready to learn from: its speech, its labels and its cached views."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,9 +70,7 @@ class Material:
     def frozen(self, network: MelTrans) -> Examples:
         """The same as the network's frames."""
         views, count = self.views(network), 1 + self.config.augment.views
-        examples = self.examples([views.frames(self.speech, number) for number in range(count)])
-        longest = self.config.training.longest_ms
-        return replace(examples, longest=longest and longest // network.front_end.period_ms)
+        return self.examples([views.frames(self.speech, number) for number in range(count)])
 
     def hold_out(
         self, clips: list[int], by_speaker: bool, fold: int = 0

@@ -58,8 +58,6 @@ class Fit:
             raise UsageError(f"model.front_end_neurons {TUNED_ONLY}")
         if self.tunes and shape.ordinary and not settings.teacher and start is None:
             raise UsageError("model.ordinary needs a frozen front end, or a training.teacher")
-        if self.tunes and settings.longest_ms:
-            raise UsageError("training.longest_ms needs a frozen front end")
         with fabric.rank_zero_first(local=True):  # one process on each machine fills the cache
             network = deepcopy(start) or pretrained(shape, len(material.labels))
             self.network = network.to(fabric.device)
