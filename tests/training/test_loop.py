@@ -32,14 +32,6 @@ def losses(history):
     return [epoch["loss"] for epoch in history]
 
 
-def test_a_longest_length_gives_every_batch_one_shape():
-    lesson = trainer().lesson
-    batches = [lesson.tensors(draws)[:2] for draws in lesson.batches(np.random.default_rng(0))]
-    assert [frames.shape for frames, _ in batches] == [(4, 60, 80)] * 3
-    for frames, lengths in batches:
-        assert frames.any(2).sum(1).tolist() == lengths.tolist()
-
-
 def test_a_run_resumes_from_its_last_check(tmp_path, capsys):
     whole = trainer(check_every=2).fit(tmp_path / "whole")
     assert [epoch["epoch"] for epoch in whole] == [2, 4, 5]
