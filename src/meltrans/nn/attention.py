@@ -8,6 +8,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from meltrans.nn.replaceable import replaceable
 
 HIDDEN = -1e9  # finite, so that a row of padding, which may see nothing, gives no NaN
+# Not cuDNN's, which makes a new plan for every length.
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Attention(nn.Module):
@@ -27,9 +29,8 @@ class Attention(nn.Module):
             for layer in (self.query, self.key, self.value)
         )
         bias = torch.where(visible, 0.0, HIDDEN)[:, None, None].to(q.dtype)
-        if x.is_cuda:
-            # Not cuDNN's kernel, which makes a new plan for every length.
-            with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        if x.is_cuda or q.dtype == torch.float32:
+            with sdpa_kernel(KERNELS):
                 mixed = F.scaled_dot_product_attention(q, k, v, bias)
         else:  # the fused kernel's gradient is four times slower in bfloat16 on a CPU
             mixed = (q * q.shape[3] ** -0.5 @ k.transpose(2, 3) + bias).softmax(3) @ v
