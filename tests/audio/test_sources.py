@@ -2,6 +2,7 @@
 
 import io
 import multiprocessing
+from contextlib import nullcontext
 
 import av
 import numpy as np
@@ -9,10 +10,10 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from sounds import RATE, assert_same, conversation, example, speech, write
+from sounds import RATE, assert_same, conversation, example, speech, write, write_manifest
 from typer.testing import CliRunner
 
-from meltrans import MeltransError, Recording
+from meltrans import MeltransError, Recording, evaluate, train
 from meltrans.audio import read_together
 from meltrans.cli import app
 
@@ -96,3 +97,15 @@ def test_parts_of_one_file_are_decoded_once(files, monkeypatch):
     parts = [Recording(files[n % 2], start=n % 23, end=n % 23 + 1) for n in range(200)]
     assert {len(part.read()) for _, part in read_together(parts)} == {RATE}
     assert len(opened) == 2
+
+
+@pytest.mark.parametrize("command", [evaluate, train])
+def test_a_manifests_spans_do_not_each_decode_their_file(files, tmp_path, monkeypatch, command):
+    rows = [[files[0], ("sad", "angry")[n % 2], n % 3, n, n + 1.5] for n in range(18)]
+    rows.append([files[0], "sad", 0, 90, 91])  # past the end, so training stops once it has read
+    manifest = write_manifest(tmp_path / "m.csv", rows, "path,label,speaker,start,end")
+    opened, original = [], av.open
+    monkeypatch.setattr(av, "open", lambda *a, **k: opened.append(a) or original(*a, **k))
+    with pytest.raises(MeltransError, match="row 20") if command is train else nullcontext():
+        command(manifest, tmp_path / "out")
+    assert 1 <= len(opened) <= 3

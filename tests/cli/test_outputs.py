@@ -1,15 +1,20 @@
 """Nothing that a user has is lost to an output."""
 
+import os
 import shutil
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.image
 import numpy as np
+import psutil
 import pytest
-from sounds import example, run, silence, write
+from sounds import TINY, as_options, example, run, silence, write
 from typer.testing import CliRunner
 
+import meltrans
 from meltrans import MeltransError, formats
 from meltrans.cli import app
 from meltrans.errors import UsageError
@@ -128,3 +133,32 @@ def test_a_second_run_is_kept_out_until_the_first_ends(tmp_path):
         pass
     with first.claimed():
         assert (first.path / "run.json").exists()
+
+
+def test_a_second_training_run_is_refused(manifest, tmp_path):
+    arguments = ["train", manifest, "--out", tmp_path, "--threads=1", *as_options(TINY)]
+    program = [sys.executable, "-m", "meltrans"]
+    with subprocess.Popen([*program, *arguments], stderr=subprocess.PIPE, text=True) as first:
+        try:
+            next(line for line in first.stderr if line.startswith("Epoch"))
+            psutil.Process(first.pid).suspend()
+            with pytest.raises(MeltransError, match="another run is writing"):
+                meltrans.train(manifest, tmp_path, overrides=TINY, threads=1)
+        finally:
+            first.kill()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="asks Linux which files are mapped")
+def test_training_ends_well_where_a_mapped_file_cannot_be_deleted(manifest, tmp_path, monkeypatch):
+    unlink = os.unlink
+
+    def as_on_windows(path, **where):
+        mapped = {Path(part.path).name for part in psutil.Process().memory_maps()}
+        if Path(path).name in mapped:
+            raise PermissionError(13, "The file is being used by another process", path)
+        unlink(path, **where)
+
+    monkeypatch.setattr(os, "unlink", as_on_windows)
+    meltrans.train(manifest, tmp_path, overrides=TINY | {"training.epochs": 1}, threads=1)
+    assert meltrans.Recognizer(tmp_path).predict(example()).label

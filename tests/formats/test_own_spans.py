@@ -42,6 +42,22 @@ def test_each_call_in_a_folder_gets_its_own_spans_or_an_error():
     assert [line["status"] for line in json_lines(result.stdout)] == ["error"] * 3
 
 
+def test_one_rttm_for_a_folder_of_calls_is_read_once(monkeypatch):
+    Path("calls").mkdir()
+    for number in range(3):
+        shutil.copy("call.wav", f"calls/{number}.wav")
+    rttm = "".join(f"SPEAKER {n} 1 {n} 1 <NA> <NA> a <NA> <NA>\n" for n in range(3))
+    opened, original = [], Path.open
+
+    def watched(path, mode="r", *rest, **options):
+        opened.append((path.name, mode[0]))
+        return original(path, mode, *rest, **options)
+
+    monkeypatch.setattr(Path, "open", watched)
+    assert times(timeline("all.rttm", rttm, audio="calls")) == [(0, 1), (1, 2), (2, 3)]
+    assert opened.count(("all.rttm", "r")) == 1
+
+
 @pytest.mark.parametrize("rows", ["0,3000\n5300,7600", "0,3000", "0,48000\n84800,121600"])
 def test_times_in_milliseconds_are_refused_before_any_result(rows):
     result = timeline("a.csv", f"start,end\n{rows}")
@@ -51,7 +67,7 @@ def test_times_in_milliseconds_are_refused_before_any_result(rows):
 
 @pytest.mark.parametrize("end", ["20", "600", "99999", "NaT"])
 def test_a_span_is_cut_where_the_audio_ends(end):
-    result = timeline("a.csv", f"start,end\n0 days 00:00:01.500000,{end}")
+    result = timeline("a.csv", f"start,end\n1.5,{end}")
     assert times(result) == [(1.5, 8)] and json_lines(result.stdout)[0]["label"]
 
 
