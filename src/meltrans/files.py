@@ -89,6 +89,11 @@ def read_text(path: Path, limit_mb: int) -> str:
         raise MeltransError(f"{path}: {error.strerror}") from error
     if len(data) > limit_mb * 2**20:
         raise MeltransError(f"{path}: larger than the limit of {limit_mb} MB")
+    # Files that were joined end to end each bring their byte-order mark.
+    return _decode(data, path).replace("\n\ufeff", "\n")
+
+
+def _decode(data: bytes, path: Path) -> str:
     if b"\0" not in data:
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig")  # valid UTF-8 is no accident, so nothing is to guess

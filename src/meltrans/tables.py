@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -43,9 +44,8 @@ def read_rows(
     text = read_text(path, LIMIT_MB)
     try:
         for separator in ",;\t|":
-            lines = io.StringIO(text, newline="")
-            rows = enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1)
-            for _, cells in islice(rows, HEADER_WITHIN):
+            rows = _split(text, separator)
+            for _, cells, _ in islice(rows, HEADER_WITHIN):
                 heads = [cell.strip() for cell in cells]
                 typed = [head.casefold() for head in heads]
                 names = [n if aliases.get(n) in typed else aliases.get(n, n) for n in typed]
@@ -57,9 +57,23 @@ def read_rows(
     raise MeltransError(f"{path}: no header row with the columns {' and '.join(required)}")
 
 
+def _split(text: str, separator: str) -> Iterator[tuple[int, list[str], bool]]:
+    """Each row's number and cells, and whether a stray quote has made it swallow later lines."""
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    lines, start = io.StringIO(text, newline=""), 0
+    for number, cells in enumerate(read(lines), 1):
+        typed, start, runs_on = text[start : lines.tell()].rstrip(), lines.tell(), False
+        if "\n" in typed or "\r" in typed:  # within one line, loose quotes lose no row
+            try:
+                next(read([typed], strict=True))
+            except csv.Error:
+                runs_on = True
+        yield number, cells, runs_on
+
+
 def _records(
     path: Path,
-    rows: Iterable[tuple[int, list[str]]],
+    rows: Iterable[tuple[int, list[str], bool]],
     heads: list[str],
     names: list[str],
     wanted: tuple[str, ...],
@@ -72,7 +86,9 @@ def _records(
         if names[at] not in wanted:
             own[head if head and head not in own else f"{head or 'column'} {at + 1}"] = at
     header = [head.casefold() for head in heads]
-    for number, cells in rows:
+    for number, cells, runs_on in rows:
+        if runs_on:
+            raise MeltransError(f"{path}: row {number} opens a quote that it does not close")
         cells = [cell.strip() for cell in cells]
         if any(cells[len(names) :]):
             raise MeltransError(

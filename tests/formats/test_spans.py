@@ -117,6 +117,24 @@ def test_a_tables_own_columns_stay_with_their_rows(read):
     assert (second.row, second.columns) == (4, {"ID": "008", "Note": "b", "Note 5": "c"})
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("last", ["No", '"No, never"'])
+def test_a_quote_that_is_never_closed_swallows_no_rows(read, separator, last):
+    rows = ['"start"|"end"|"text"', '0|1|"Two\nlines, ""quoted"""', '1|2|"Hi', f"3|4|{last}\n"]
+    rows = [row.replace("|", separator) for row in rows]
+    with pytest.raises(MeltransError, match=r"a\.csv: row 3 opens a quote"):
+        read("a.csv", "\n".join(rows))
+    assert read("a.csv", "\n".join(rows[:2]))[0].text == 'Two\nlines, "quoted"'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["a.rttm", "a.SRT", "a.vtt", "a.tsv"])
+def test_files_joined_with_their_byte_order_marks(tmp_path, name, encoding):
+    (tmp_path / name).write_bytes(2 * (SAMPLES[name] + "\n").encode(encoding))
+    first, second = read_spans(tmp_path / name)
+    assert (first.start, second.start, first.warnings) == (1.5, 1.5, ())
+
+
 def test_subtitles_without_empty_lines(read):
     text = "1\n00:00:01,000 --> 00:00:02,000\n1 < 2\n2\n00:00:03,000 --> 00:00:04,000\n42"
     assert [span.text for span in read("a.srt", text)] == ["1 < 2", "42"]
