@@ -43,6 +43,15 @@ FILES = {
     "a.mp4": lambda path: write(path, conversation(TWO)[0], "aac", 48_000, video=True),
     "a.wma": wma,
 }
+COUNT_DECODED = """
+window.decoded = 0; // seconds
+const decode = BaseAudioContext.prototype.decodeAudioData;
+BaseAudioContext.prototype.decodeAudioData = async function (data) {
+  const buffer = await decode.call(this, data);
+  decoded += buffer.duration;
+  return buffer;
+};
+"""
 HAS_WAVE = """canvas => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height / 3);
   return data.some(Boolean);
@@ -76,6 +85,16 @@ def test_each_side_of_a_call_has_its_own_shares_and_sound(tapped, recognizer, tw
         shown = dict(text.removesuffix("%").split() for text in items.all_text_contents())
         wanted = {k: v for k, v in (shares | {"uncertain": row["uncertain"]}).items() if v}
         assert {k: int(v) / 100 for k, v in shown.items()} == pytest.approx(wanted, abs=0.01)
+
+
+def test_the_tab_decodes_only_the_pieces_that_it_needs(blank, url, tmp_path):
+    """This is what keeps it light. benchmarks/page.py measures its memory with an hour of audio."""
+    blank.add_init_script(COUNT_DECODED)
+    blank.goto(url)
+    samples = np.concatenate([silence(300), conversation(TWO)[0]])
+    upload(blank, write(tmp_path / "long.wav", samples)).last.click()
+    expect(blank.locator(".cue").first).to_be_visible()
+    assert 0 < blank.evaluate("decoded") < 100
 
 
 def test_playing_on_joins_the_pieces_of_the_copy(tapped, tmp_path):

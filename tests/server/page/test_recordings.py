@@ -181,6 +181,22 @@ def test_next_stays_put_and_short_segments_can_be_read(page, tmp_path, width):
     assert page.locator("html").evaluate("html => html.scrollWidth") <= width
 
 
+def test_the_selection_stays_in_view_when_a_phone_is_turned(page, call):
+    page.set_viewport_size({"width": 800, "height": 1400})
+    last = upload(page, call).last
+    last.click()
+    page.set_viewport_size({"width": 360, "height": 1400})
+    expect(last).to_be_in_viewport(ratio=0.9, timeout=5000)
+
+
+def test_no_time_on_the_ruler_is_cut_off(page, tmp_path):
+    upload(page, write(tmp_path / "quiet.wav", silence(22.1)))
+    ticks, track = page.locator("#ruler span:visible"), page.locator("#track").bounding_box()
+    expect(ticks.first).to_have_text("0:00")
+    boxes = [tick.bounding_box() for tick in ticks.all()]
+    assert all(box["x"] + box["width"] <= track["x"] + track["width"] for box in boxes)
+
+
 def test_the_keyboard(page, call):
     segments = upload(page, call)
     segments.first.focus()

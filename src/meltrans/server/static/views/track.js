@@ -12,10 +12,11 @@ import { clock } from "./words.js";
 const CLOSEST = 640;
 const TICKS = [0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200]; // seconds
 const TICK_GAP = 70; // pixels, at least
+const TICK_WIDTH = 50; // pixels, at most
 const MOVES = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity };
 
 const scroller = $("scroller");
-let drawn = {}; // the analysis, selection and zoom that are on the screen
+let drawn = {}; // the analysis, selection, zoom and width that are on the screen
 let frame = null;
 
 const widest = ({ copy }) => scroller.clientWidth / copy.duration;
@@ -54,8 +55,10 @@ export function render({ shown }) {
 
   if (drawn.analysis !== analysis) scroller.scrollLeft = 0;
   else if (drawn.chosen !== analysis.zoom) centre(middle, zoom);
-  if (selected && drawn.selected !== selected) reveal(selected.start, selected.end, zoom);
-  drawn = { analysis, selected, zoom, chosen: analysis.zoom };
+  const width = scroller.clientWidth;
+  const isDue = drawn.selected !== selected || (drawn.width !== width && drawn.showsSelected);
+  if (selected && isDue) reveal(selected.start, selected.end, zoom);
+  drawn = { analysis, selected, zoom, width, chosen: analysis.zoom };
   drawWave($("overview-wave"), copy, copy.channels, 0, copy.duration);
   drawStrip($("overview-strip"), analysis, scroller.clientWidth * devicePixelRatio);
   drawView();
@@ -66,9 +69,12 @@ export function render({ shown }) {
 function drawView() {
   const { analysis, zoom } = drawn;
   if (!analysis) return;
-  const { copy } = analysis;
+  const { copy, selected } = analysis;
   const start = scroller.scrollLeft / zoom;
   const end = start + scroller.clientWidth / zoom;
+  if (drawn.width === scroller.clientWidth) {
+    drawn.showsSelected = selected?.start < end && selected.end > start;
+  }
   for (const node of $("channels").children) {
     drawWave(node.querySelector("canvas"), copy, [node.item], start, end);
   }
@@ -76,7 +82,8 @@ function drawView() {
   const step = TICKS.find((seconds) => seconds * zoom >= TICK_GAP) ?? TICKS.at(-1);
   const count = Math.ceil((end - start) / step) + 1;
   const ticks = Array.from({ length: count }, (_, n) => (Math.floor(start / step) + n) * step);
-  list($("ruler"), ticks, "tick", (tick, at) =>
+  const fits = (at) => (copy.duration - at) * zoom >= TICK_WIDTH;
+  list($("ruler"), ticks.filter(fits), "tick", (tick, at) =>
     set(tick, { textContent: clock(at, step < 1 ? 1 : 0), "--start": at }),
   );
 }
