@@ -23,3 +23,9 @@ def test_more_anger_raises_arousal_and_more_joy_valence(logits):
     before, logits = SCALES(np.array(logits)), np.array(logits)
     assert SCALES(logits + np.eye(4)[0])[0] > before[0]
     assert SCALES(logits + np.eye(4)[1])[1] > before[1]
+
+
+def test_a_doubt_between_happy_and_disgusted_has_more_valence_than_one_with_sad():
+    scales = Scales(ModelInfo(["happy", "disgust", "sad"], 1, {}))
+    assert scales(np.array([0, 0, -40.0]))[1] > 0.4 > 0.1 > scales(np.array([0, -40.0, 0]))[1]
+    assert scales(np.array([0, 40.0, 0]))[1] == pytest.approx(-0.6, abs=1e-3)

@@ -78,7 +78,7 @@ def test_a_pruned_and_taught_model_learns_from_several_sources(manifest, tmp_pat
     data = [manifest, tmp_path / "more/more.csv", tmp_path / "plain/plain.csv"]
     settings = TUNED | {
         "model.front_end_neurons": 700,
-        "model.ordinary": True,
+        "model.ordinary": 1,
         "training.ordinary_share": 0.4,
         "training.teacher": "whisper-tiny:1,2",
         "training.teacher_epochs": 3,
@@ -115,7 +115,7 @@ def test_the_yardstick_leaves_each_corpus_out_and_reads_no_test_clip(manifest, t
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"model.ordinary": True}, "needs corpora of several labels, and others"),
+        ({"model.ordinary": 2}, "and that many others that all have one label; there are 1 and 0"),
         (TUNED | {"training.teacher": "mel"}, "must be a Whisper front end"),
         (TUNED | {"training.teacher": "hubert"}, "unknown front end"),
         (TUNED | {"model.front_end_neurons": 1536}, "has more of them"),

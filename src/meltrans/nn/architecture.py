@@ -32,7 +32,7 @@ class Architecture(BaseModel):
     fusion: Literal["parallel", "serial"] = "parallel"
     statistics: NonNegativeInt = 256
     modulations: bool = False
-    ordinary: bool = False
+    ordinary: NonNegativeInt = 0
     mask_share: float = Field(default=0.2, gt=0, lt=1)
     mask_ms: PositiveInt = 100
     mask_bands: float = Field(default=0, ge=0, lt=1)

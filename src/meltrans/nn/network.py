@@ -23,6 +23,7 @@ class Output(NamedTuple):
     logits: Tensor  # (B, classes)
     embedding: Tensor  # what the classifier takes: each stream's pooled output, joined
     mse: Tensor | None  # over the masked frames; None where nothing was masked
+    gates: Tensor | None = None  # (B, gates): above 0 for ordinary speech; None in training
 
     def loss(self, targets: Tensor, weight: float) -> Tensor:
         """Equations 17 to 19, with `weight` for the paper's lambda. Targets may be soft."""
@@ -72,18 +73,19 @@ class Head(nn.Module):
         self.modulations = Modulations(inputs) if shape.modulations else None
         probed = 2 * inputs + (self.modulations.width if self.modulations else 0)
         self.probe = blank_probe(probed, classes) if shape.statistics else None
-        self.ordinary = Ordinary(inputs, classes) if shape.ordinary else None
+        self.ordinary = Ordinary(inputs, shape.ordinary, classes) if shape.ordinary else None
 
     def normalise(self, frames: Tensor) -> Tensor:
         return (frames - self.mean) / self.deviation
 
-    def opinion(self, summary: Tensor) -> Tensor | int:
-        """The logits of the solved parts. The rest trains without them, and so errs otherwise."""
+    def opinion(self, summary: Tensor) -> tuple[Tensor | int, Tensor | None]:
+        """The solved parts' logits and gates. The rest trains without them, and errs otherwise."""
         if self.training or self.probe is None:
-            return 0
+            return 0, None
         if self.ordinary is None:
-            return self.probe(summary)
-        return self.probe(summary) + self.ordinary(summary[:, : len(self.mean)])
+            return self.probe(summary), None
+        lift, gates = self.ordinary(summary)
+        return self.probe(summary) + lift, gates
 
     def encode(
         self, frames: Tensor, lengths: Tensor, mask: Tensor | None = None
@@ -121,14 +123,15 @@ class Head(nn.Module):
         if cues is not None:
             pooled.append(masked_mean(cues, valid(lengths, x.shape[1])))
         opinion: Tensor | int = 0
+        gates = None
         if self.statistics is not None:
             summary = moments(frames, lengths)
             pooled.append(self.statistics(summary))
             if self.modulations is not None and not self.training:  # only the probe takes them
                 summary = torch.cat([summary, self.modulations(raw, lengths)], dim=1)
-            opinion = self.opinion(summary)
+            opinion, gates = self.opinion(summary)
         embedding = torch.cat(pooled, dim=1)
-        return Output(self.classifier(self.dropout(embedding)) + opinion, embedding, mse)
+        return Output(self.classifier(self.dropout(embedding)) + opinion, embedding, mse, gates)
 
 
 class MelTrans(nn.Module):

@@ -23,19 +23,21 @@ def blank_probe(inputs: int, classes: int) -> nn.Linear:
 
 
 class Ordinary(nn.Module):
-    """The means of frames (B, C) -> what is added to the logits of plainly ordinary speech.
+    """Gates that raise one label for plainly ordinary speech, such as reading or conversation.
 
     A bias towards neutral would cost every stranger's emotions. This one is zero until the speech
-    is much more like ordinary speech than like any that was acted. It is solved, not trained.
+    is more like one of those kinds than like any that was acted. It is solved, not trained.
     """
 
-    def __init__(self, inputs: int, classes: int) -> None:
+    def __init__(self, inputs: int, gates: int, classes: int) -> None:
         super().__init__()
-        self.score, self.lift = blank_probe(inputs, 1), blank_probe(1, classes)
+        self.score, self.lift = blank_probe(inputs, gates), blank_probe(1, classes)
         self.lift.register_parameter("bias", None)
 
-    def forward(self, means: Tensor) -> Tensor:
-        return self.lift(self.score(means).relu())
+    def forward(self, summary: Tensor) -> tuple[Tensor, Tensor]:
+        """Moments -> what is added to the logits, and how far each gate (B, gates) is open."""
+        scores = self.score(summary[:, : self.score.in_features])
+        return self.lift(scores.amax(1, keepdim=True).relu()), scores
 
 
 class Statistics(nn.Module):

@@ -40,6 +40,7 @@ class ModelInfo:
     scales: dict[str, list[float]] = field(default_factory=dict)  # if not the usual places
     ordinary: list[float] | None = None  # the mean logits of neutral speech, over the temperature
     doubt_seconds: float = 0.0  # the length of speech at which the temperature is doubled
+    talk_gate: int | None = None  # which of the graph's gates opens for everyday conversation
 
     def temperature_at(self, size: Any) -> Any:
         """For a window of `size` samples, or an array of them. Less speech is less evidence."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ class Reading:
     embedding: Vector
     logits: Vector  # divided by the model's temperature; before any baseline or priors
     scales: Vector  # arousal and valence, if the model has them
+    gates: Vector  # for each kind of ordinary speech that the model knows: above 0 if it is that
 
     def __add__(self, other: "Reading | None") -> "Reading":
         if other is None:
@@ -43,7 +44,7 @@ class Reading:
 
     @property
     def _vectors(self) -> tuple[Vector, ...]:
-        return self.probabilities, self.embedding, self.logits, self.scales
+        return self.probabilities, self.embedding, self.logits, self.scales, self.gates
 
     __radd__ = __add__
 
@@ -55,24 +56,29 @@ class Model:
         self._graph = Graph(folder / GRAPH)
         if self._graph.output_sizes[0] != len(self.info.labels):
             raise MeltransError(f"{folder}: {INFO} and {GRAPH} differ in their number of labels")
+        gates = sum(self._graph.output_sizes[2:])
+        if self.info.talk_gate not in (None, *range(gates)):
+            raise MeltransError(f"{folder}: {INFO} names a talk_gate that {GRAPH} lacks")
         self._log_priors = _log_priors(priors or {}, self.info.labels)
         self._scales = Scales(self.info)
 
     def read(self, samples: Samples) -> Reading:
-        logits, embedding = self._graph(padded(samples))
+        logits, embedding, *gates = self._graph(padded(samples))
         logits = logits.astype(np.float64) / self.info.temperature_at(len(samples))
-        return self._reading(len(samples), logits, embedding, 0.0)
+        probabilities, scales = self._answers(logits)
+        return Reading(len(samples), probabilities, embedding, logits, scales, np.ravel(gates))
 
     def shifted(self, window: Reading, shift: Vector) -> Reading:
         """One window's reading again, with `shift` added to its logits before the priors."""
-        return self._reading(window.size, window.logits, window.embedding, shift)
+        probabilities, scales = self._answers(window.logits + shift)
+        return replace(window, probabilities=probabilities, scales=scales)
 
-    def _reading(
-        self, size: int, logits: Vector, embedding: Vector, shift: Vector | float
-    ) -> Reading:
-        heard = logits + shift
-        probabilities = softmax(heard + self._log_priors)
-        return Reading(size, probabilities, embedding, logits, self._scales(heard))
+    def talk_score(self, window: Reading) -> float:
+        """Above about 0 for everyday conversation. It is -1 if the model cannot tell."""
+        return -1.0 if self.info.talk_gate is None else float(window.gates[self.info.talk_gate])
+
+    def _answers(self, logits: Vector) -> tuple[Vector, Vector]:
+        return softmax(logits + self._log_priors), self._scales(logits)
 
     def verdict(self, reading: Reading | None, heard: int) -> dict[str, Any]:
         """The status, label, confidence, probabilities and scales for `heard` samples of audio."""

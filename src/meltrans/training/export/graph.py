@@ -23,15 +23,16 @@ class _OneWindow(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, samples: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, samples: Tensor) -> tuple[Tensor, ...]:
         output = self.network(samples, torch.full((1,), samples.shape[1]))
-        return output.logits, output.embedding
+        return output.logits, output.embedding, *([] if output.gates is None else [output.gates])
 
 
 def export_network(network: MelTrans) -> onnx.ModelProto:
-    """Samples (1, T) -> logits and embedding, in float."""
+    """Samples (1, T) -> logits, embedding and any gates, in float."""
+    outputs = ["logits", "embedding", *(["gates"] if network.head.ordinary else [])]
     with replaced(SHORTCUTS):
-        return export_graph(_OneWindow(network), ["logits", "embedding"], SHORTEST)
+        return export_graph(_OneWindow(network), outputs, SHORTEST)
 
 
 def export_graph(module: nn.Module, outputs: list[str], shortest: int) -> onnx.ModelProto:

@@ -106,8 +106,7 @@ class Fit:
         """Set how much speech counts as ordinary, on held-out speech where there is any."""
         head, share = self.network.head, self.material.config.training.ordinary_share
         if head.ordinary is not None and head.ordinary.lift.weight.any():
-            windows = validation if self.examples.ordinary(validation) else self.train
-            ordinary.set_threshold(head, self.examples, windows, share)
+            ordinary.set_thresholds(head, self.examples, self.train, validation, share)
 
     def _prepare_front_end(self, prunes: bool) -> None:
         network, neurons = self.network, self.material.config.model.front_end_neurons
@@ -141,7 +140,7 @@ class Fit:
             rows = summaries(head, self.examples, windows)
             add_probe(head, rows, self.examples, windows, config.training.corpus_prior)
             if head.ordinary is not None and fresh:
-                ordinary.add_direction(head, rows, self.examples.only(windows))
+                ordinary.add_directions(head, rows, self.examples.only(windows))
         self.network.to(self.fabric.device)
 
     def _calibrated(self, held_out: HeldOut) -> ModelInfo:

@@ -1,4 +1,4 @@
-"""Solving the part of a head that tells ordinary speech from acted speech."""
+"""Solving the gates of a head, which tell each kind of ordinary speech from acted speech."""
 
 from dataclasses import replace
 
@@ -10,55 +10,66 @@ from meltrans.errors import UsageError
 from meltrans.nn import Head
 from meltrans.training.data.examples import Examples
 from meltrans.training.data.ragged import Indices
-from meltrans.training.fit.discriminant import CORPUS_WEIGHT, SHRINKAGE
+from meltrans.training.fit.discriminant import CORPUS_WEIGHT, shrunk, steadiness
 from meltrans.training.fit.probe import summaries
 from meltrans.training.fit.scoring import by_clip, window_logits
 
-LIFT = 16.0  # in logits, over the distance from acted speech to ordinary speech
-HANDICAP = 0.7  # in logits: other speech then needs less of that label, which strangers lean to
+# A gate's score is 0 for acted speech and 1 for its own corpus, before its threshold is taken off.
+LIFT = 9.0  # in logits, over that distance
+LOWEST_THRESHOLD = 0.6  # under it lies much of the acted speech of other corpora
+HANDICAP = 0.6  # in logits: other speech then needs less of that label, which strangers lean to
 
 
-def add_direction(head: Head, rows: Tensor, examples: Examples) -> None:
-    """A discriminant of the two kinds of corpus, from the moments `rows` of all the examples."""
-    assert head.ordinary is not None and head.probe is not None
-    means, windows = rows[..., : len(head.mean)], np.arange(rows.shape[1])
-    kinds = examples.contrasting(windows), examples.ordinary(windows)
-    labels = {int(examples.targets[own[0]]) for own in kinds[1].values()}
-    if len(labels) != 1 or not kinds[0]:
-        raise UsageError(
-            "model.ordinary needs corpora of several labels, and others that all have one label"
-        )
-    centres, spread = [], torch.zeros(2 * [means.shape[2]])
-    for corpora in kinds:
-        own = np.concatenate(list(corpora.values()))
-        sizes = torch.tensor([len(corpora[name]) for name in examples.corpora[own]])
-        weights = (sizes ** (CORPUS_WEIGHT - 1)).repeat(len(means))
-        own_rows = means[:, own].flatten(0, 1)
-        centres.append(weights / weights.sum() @ own_rows)
-        spread += own_rows.T.cov(aweights=weights)
-    spread = spread.lerp(spread.diag().clamp(min=1e-6).diag(), SHRINKAGE)
-    direction = torch.linalg.solve(spread, centres[1] - centres[0])
-    direction /= direction @ (centres[1] - centres[0])
-    head.ordinary.score.weight[0] = direction
-    head.ordinary.score.bias[0] = -direction @ centres[1]
-    label = labels.pop()
-    head.ordinary.lift.weight[label] = LIFT
-    head.probe.bias[label] -= HANDICAP
+def add_directions(head: Head, rows: Tensor, examples: Examples) -> None:
+    """A discriminant for each corpus of one label, from the moments `rows` of all the examples.
 
-
-def set_threshold(head: Head, examples: Examples, windows: Indices, share: float) -> None:
-    """Lift as little speech as gives each ordinary corpus its label for `share` of its clips."""
+    One for all of them would open for any corpus that the model has not met.
+    """
     assert head.ordinary is not None
-    score, label = head.ordinary.score, int(head.ordinary.lift.weight.argmax())
-    needed = []
-    for own in examples.ordinary(windows).values():
+    means, windows = rows[..., : len(head.mean)], np.arange(rows.shape[1])
+    acted, ordinary = (
+        list(own.values()) for own in (examples.contrasting(windows), examples.ordinary(windows))
+    )
+    labels, score = {int(examples.targets[own[0]]) for own in ordinary}, head.ordinary.score
+    if len(labels) != 1 or not acted or len(ordinary) != score.out_features:
+        raise UsageError(
+            f"model.ordinary = {score.out_features} needs corpora of several labels, and that many "
+            f"others that all have one label; there are {len(acted)} and {len(ordinary)}"
+        )
+    start, noise = _centre_and_spread(means, examples, acted)
+    for gate, own in enumerate(ordinary):
+        end, spread = _centre_and_spread(means, examples, [own])
+        direction = torch.linalg.solve(shrunk(noise + spread), end - start)
+        direction /= direction @ (end - start)
+        score.weight[gate], score.bias[gate] = direction, -direction @ start - LOWEST_THRESHOLD
+    head.ordinary.lift.weight[labels.pop()] = LIFT
+
+
+def set_thresholds(
+    head: Head, examples: Examples, train: Indices, validation: Indices, share: float
+) -> None:
+    """Open each gate only as far as gives its own corpus its label for `share` of the clips."""
+    assert head.ordinary is not None and head.probe is not None
+    gates, label = head.ordinary, int(head.ordinary.lift.weight.argmax())
+    head.probe.bias[label] -= HANDICAP
+    held_out, closings = examples.ordinary(validation), []
+    for gate, (name, own) in enumerate(examples.ordinary(train).items()):
+        own = held_out.get(name, own)
         rows = summaries(head, replace(examples, views=examples.views[:1]), own)[0]
-        scores = score(rows[:, : len(head.mean)].to(head.mean.device))
-        logits = window_logits(head, examples.views[0], own)
-        logits[:, label] -= LIFT * scores[:, 0].relu().cpu().numpy()
-        both = np.column_stack([logits, scores.cpu().numpy()])
+        lifts, scores = (part.cpu().numpy() for part in gates(rows.to(head.mean.device)))
+        logits = window_logits(head, examples.views[0], own) - lifts
+        both = np.column_stack([logits, scores[:, gate]])
         _, both = by_clip(both, examples.owners[own], examples.sizes[own])
         behind = both[:, :-1].max(1) - both[:, label]
-        shifts = np.where(behind > 0, behind / LIFT - both[:, -1], -1.0)
-        needed.append(np.quantile(shifts, share))
-    score.bias.add_(float(max(needed)))
+        spare = np.where(behind > 0, both[:, -1] - behind / LIFT, 1.0)
+        closings.append(max(np.quantile(spare, 1 - share), 0))
+    gates.score.bias.sub_(gates.score.bias.new_tensor(closings))
+
+
+def _centre_and_spread(
+    means: Tensor, examples: Examples, corpora: list[Indices]
+) -> tuple[Tensor, Tensor]:
+    steady = [steadiness(examples.sizes[own]) for own in corpora]
+    weights = torch.cat([own / own.sum() * len(own) ** CORPUS_WEIGHT for own in steady])
+    rows, weights = means[:, np.concatenate(corpora)].flatten(0, 1), weights.repeat(len(means))
+    return weights / weights.sum() @ rows, rows.T.cov(aweights=weights)
