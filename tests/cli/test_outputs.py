@@ -162,3 +162,4 @@ def test_training_ends_well_where_a_mapped_file_cannot_be_deleted(manifest, tmp_
     monkeypatch.setattr(os, "unlink", as_on_windows)
     meltrans.train(manifest, tmp_path, overrides=TINY | {"training.epochs": 1}, threads=1)
     assert meltrans.Recognizer(tmp_path).predict(example()).label
+    assert not list(tmp_path.rglob("*.bin"))

@@ -1,5 +1,8 @@
 """Hearing each voice against its own ordinary sound."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +11,9 @@ from sounds import DATA, NAMES, RATE, conversation, needs_data, silence
 
 import meltrans
 from meltrans.audio import Recording, find_audio
+from meltrans.runtime.baseline import Baseline
+from meltrans.runtime.folder import BUNDLED
+from meltrans.runtime.model import Model
 
 
 def shares(segments):
@@ -60,4 +66,31 @@ def test_a_mood_that_lasts_from_the_first_word_stays(recognizer, code, label):
 def test_ordinary_talk_is_mostly_neutral(recognizer):
     paths = find_audio(DATA / "talk" / "validation")
     segments = [s for path in paths for s in recognizer.timeline(path, channels="split")]
-    assert share_of("neutral", segments) > 0.8
+    assert share_of("neutral", segments) > 0.85
+
+
+@cache
+def any_reading():
+    model = Model(BUNDLED)
+    return model, model.read(np.zeros(3 * RATE, np.float32))
+
+
+def heard(logits, talk_score, count=8):
+    """The labels of a voice that gives the same reading again and again."""
+    model, first = any_reading()
+    own = np.array([logits.get(label, 0.0) for label in model.info.labels])
+    window = model.shifted(replace(first, logits=own, gates=np.full(3, talk_score)), 0)
+    baseline = Baseline(model)
+    return [model.verdict(baseline.hear(window), 3 * RATE) for _ in range(count)]
+
+
+@given(label=st.sampled_from(["disgusted", "fearful", "happy", "sad"]), lean=st.floats(1.2, 2.5))
+def test_a_voice_that_leans_to_a_label_is_neutral_only_in_conversation(label, lean):
+    assert heard({label: lean, "neutral": 1}, 0.1)[-1]["label"] == "neutral"
+    said = heard({label: lean}, -0.7)
+    assert said[-1]["label"] == label
+    assert said[-1]["confidence"] < said[0]["confidence"] + 0.05
+
+
+def test_anger_from_the_first_word_stays_in_conversation_too():
+    assert {said["label"] for said in heard({"angry": 2.5}, 0.1, count=100)} == {"angry"}

@@ -134,6 +134,7 @@ def test_bad_priors(priors):
         ({"format_version": 99}, "upgrade meltrans"),
         ({"labels": ["a", "b"]}, "a number for each label"),
         ({"labels": ["a", "b"], "scales": {}, "ordinary": None}, "number of labels"),
+        ({"talk_gate": 7}, "names a talk_gate"),
         ({"temperature": "hot"}, "not a model description"),
         ({"thresholds": {}}, "'uncertain' is missing"),
     ],

@@ -121,9 +121,19 @@ def test_the_discriminant_ignores_what_differs_between_corpora():
     assert np.mean(linear(means(np.full(1200, 5))).argmax(1).numpy() == targets) > 0.85
 
 
+def test_the_discriminant_favours_no_class_for_strangers_whose_emotions_are_milder():
+    """The classes lie 1, 2 and 4 from the origin, and the strangers a third as far."""
+    rng, targets = np.random.default_rng(0), np.arange(3000) % 3
+    centres = np.diag([1.0, 2.0, 4.0])
+    means = torch.tensor(centres[targets] + rng.normal(0, 1, (3000, 3))).float()
+    linear = fit_discriminant(means[None], known(targets, (np.arange(3000) // 1500).astype(str)))
+    own = linear(torch.tensor((centres + 2 * centres.mean(0)) / 3).float()).diag()
+    assert own.tolist() == pytest.approx([own.mean().item()] * 3, rel=0.15)
+
+
 @given(temperature=st.floats(0.5, 6), seconds=st.floats(0.3, 1.2))
 def test_calibration_finds_a_known_temperature_and_its_rise_on_short_speech(temperature, seconds):
-    rng, count = np.random.default_rng(0), 6000
+    rng, count = np.random.default_rng(0), 24_000
     true = rng.normal(0, 2, (count, 3))
     examples = known((softmax(true).cumsum(1) < rng.random((count, 1))).sum(1))
     wanted = ModelInfo(["a", "b", "c"], temperature, {}, doubt_seconds=seconds)
@@ -134,7 +144,7 @@ def test_calibration_finds_a_known_temperature_and_its_rise_on_short_speech(temp
     blank = ModelInfo(wanted.labels, 1, {})
     found = calibrate(blank, HeldOut(examples, np.arange(count)), whole, cropped, 0.9)
     assert (found.temperature, found.doubt_seconds) == pytest.approx(
-        (temperature, seconds), rel=0.12
+        (temperature, seconds), rel=0.07
     )
     ok = softmax(true).max(1) >= found.thresholds["uncertain"]
     assert np.mean(true[ok].argmax(1) == examples.targets[ok]) == pytest.approx(0.9, abs=0.01)

@@ -73,8 +73,7 @@ def test_a_trained_folder_is_int8_and_loads_back(trained, tmp_path):
 
 def test_the_bundled_model_loads_back_into_torch(recognizer):
     network = load_network()
-    gaps = [gap(network, recognizer, speech(name)) for name in NAMES]
-    assert np.mean(gaps) < 0.05 and max(gaps) < 0.15  # the graph rounds its inputs to 8 bits too
+    assert max(gap(network, recognizer, speech(name)) for name in NAMES) < 0.05
 
 
 @needs_data

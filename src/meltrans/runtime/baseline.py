@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meltrans.audio import SAMPLE_RATE
 from meltrans.runtime.emotions import emotion
@@ -34,8 +35,8 @@ FULL = 4.0  # seconds; longer windows weigh no more
 # An emotion that a voice has kept up from the start is not its ordinary sound. So the baseline
 # fades out as the neutral share, over the commonest emotion's, falls under this.
 FADES, STEEPNESS = 0.7, 5
-# Conversation is mostly neutral, whatever label the model leans to. These are the scores of the
-# model's gate for it at which a voice, and one window, are as likely to be conversation as not.
+# Conversation is mostly neutral, whatever label but anger the model leans to. These are the scores
+# of its gate at which a voice, and one window, are as likely to be conversation as not.
 VOICE_TALKS, WINDOW_TALKS, TALK_WIDTH = -0.15, -0.4, 0.05
 ANGER = 0.75  # its share of `Tuning.talk`: conversation is seldom mistaken for it
 
@@ -48,8 +49,8 @@ class Baseline:
         self._neutral = np.array([emotion(label) == "neutral" for label in model.info.labels])
         self._on = on and self._neutral.sum() == 1
         self._ordinary = np.array(model.info.ordinary or LEAD * self._neutral)
-        angry = np.array([emotion(label) == "angry" for label in model.info.labels])
-        self._in_talk = tuning.talk * (self._neutral + ANGER * angry)
+        self._angry = np.array([emotion(label) == "angry" for label in model.info.labels])
+        self._in_talk = tuning.talk * (self._neutral + ANGER * self._angry)
         # Sums over the speech so far, weighted by seconds.
         self._seconds = np.zeros(len(self._neutral))  # of each label, as the model alone hears them
         self._gate = 0.0
@@ -60,8 +61,8 @@ class Baseline:
         if not self._seconds.any():
             return window
         tuning, (clarity, _, gap) = self._tuning, self._measure(window)
-        ratio = self._seconds[self._neutral].item() / (self._seconds[~self._neutral].max() + 1e-9)
-        calm, talk = 1 - 1 / (1 + (ratio / FADES) ** STEEPNESS), self._talk(window)
+        calm = self._calm(~self._neutral)
+        talk = self._talk(window) * self._calm(self._angry)
         trust = max(calm, talk)
         offset = trust * (self._gaps / (self._plain + tuning.doubt)).clip(-BOUND, BOUND)
         # Conversation is livelier than its neutral label says, so its distances are not stretched.
@@ -93,6 +94,11 @@ class Baseline:
         clarity = info.temperature / info.temperature_at(window.size)
         gap = window.logits / clarity - self._ordinary
         return clarity, clarity * min(window.size / SAMPLE_RATE, FULL), gap - gap.mean()
+
+    def _calm(self, moods: NDArray[np.bool_]) -> float:
+        """From 0, for a voice that has kept up one of these emotions, to 1."""
+        ratio = self._seconds[self._neutral].item() / self._seconds[moods].max(initial=1e-9)
+        return 1 - 1 / (1 + (ratio / FADES) ** STEEPNESS)
 
     def _talk(self, window: Reading) -> float:
         """From 0 to 1: whether the voice, and this window of it too, sound like conversation."""

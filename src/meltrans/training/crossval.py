@@ -1,6 +1,5 @@
 """Training and scoring over folds."""
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from meltrans.runtime.results import Prediction
 from meltrans.training.config import load_config
 from meltrans.training.data.folds import make_folds, resolve_scheme
 from meltrans.training.data.material import Material
+from meltrans.training.data.ragged import remove_folder
 from meltrans.training.data.sources import with_labels
 from meltrans.training.data.speech import Speech, read_speech
 from meltrans.training.fit.checkpoint import WORK, checkpoint_path
@@ -103,7 +103,7 @@ def crossval(
         }
         degraded = {condition.name: pooled(condition.name) for condition in conditions}
         metrics = write_scorecard(run.path, pooled(CLEAN), corpus.labels, degraded, caveat, about)
-        shutil.rmtree(run.path / WORK, ignore_errors=True)
+        remove_folder(run.path / WORK)
     return metrics
 
 

@@ -1,6 +1,5 @@
 """From other speech to weights that `train` and `crossval` can start from."""
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from meltrans.progress import say
 from meltrans.runs import RunFolder
 from meltrans.training.config import load_config
 from meltrans.training.data.material import Material
+from meltrans.training.data.ragged import remove_folder
 from meltrans.training.data.sources import Mixture, Paths, gather, listed, without_labels
 from meltrans.training.fit.checkpoint import WORK, History, checkpoint_path
 from meltrans.training.fit.labels import LabelLesson
@@ -85,7 +85,7 @@ def pretrain(
         shape = settings.model.model_dump(mode="json")
         about = {"format_version": FORMAT_VERSION, "architecture": shape, "training": record}
         write_json(run.path / RECORD, about)  # last, so that it marks the run as finished
-        shutil.rmtree(run.path / WORK, ignore_errors=True)
+        remove_folder(run.path / WORK)
     return record
 
 

@@ -1,6 +1,5 @@
 """From a corpus to a model folder."""
 
-import shutil
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -18,6 +17,7 @@ from meltrans.runtime.folder import CARD, ModelInfo, model_digest
 from meltrans.runtime.parallel import usable_cores
 from meltrans.training.config import Config, load_config
 from meltrans.training.data.material import Material
+from meltrans.training.data.ragged import remove_folder
 from meltrans.training.data.sources import UNLABELLED, Mixture, Paths, gather, listed
 from meltrans.training.data.speech import read_speech
 from meltrans.training.export.card import model_card
@@ -152,5 +152,5 @@ def _write(
     record["held_out"] = scores | ({"learned": tuned.learned} if parent else {})
     info.write(out)
     write_text(out / CARD, model_card(info))  # last, so that it marks the run as finished
-    shutil.rmtree(out / WORK, ignore_errors=True)
+    remove_folder(out / WORK)
     return record["held_out"]

@@ -1,8 +1,10 @@
 """Arrays of different lengths, kept on disk and mapped into memory."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,16 @@ from numpy.typing import NDArray
 from meltrans.files import read_json, replacing, write_json
 
 Indices = NDArray[np.int64]
+
+_PATHS: WeakKeyDictionary["Ragged", Path] = WeakKeyDictionary()
+
+
+def remove_folder(folder: Path) -> None:
+    """Its arrays are unmapped first, as Windows cannot delete a file that is mapped."""
+    for ragged, path in list(_PATHS.items()):
+        if path.is_relative_to(folder):
+            vars(ragged).pop("_rows", None)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 class Ragged:
@@ -21,6 +33,7 @@ class Ragged:
         self._ends = self.lengths.cumsum()
         shape = (int(self.lengths.sum()), *index["row_shape"])
         self._rows = np.memmap(path, index["dtype"], "r", shape=shape) if shape[0] else np.zeros(0)
+        _PATHS[self] = path
 
     def __len__(self) -> int:
         return len(self.lengths)
