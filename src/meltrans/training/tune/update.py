@@ -18,7 +18,6 @@ from meltrans.training.fit.scoring import window_logits
 PENALTIES = (200.0, 80.0, 30.0)  # on the squared change of the weights
 BIAS_PENALTY = 3.0
 DEVIATIONS = 0.5  # what a channel's deviation counts for, where its mean has 1
-OWN_LOGITS = 5.0  # the same for each logit of the probe, so that trading labels off costs little
 ABSENT = 4.0  # logits: the data teaches little about a label that it lacks
 
 
@@ -27,7 +26,7 @@ class Update:
     """`known` describes the windows of `rows` and `logits`, which are numbered from 0."""
 
     known: Examples
-    rows: Tensor  # (views, windows, D): the moments, standardised, along each of `_directions`
+    rows: Tensor  # (views, windows, 2C): the moments, standardised as the model's own data was
     logits: Tensor  # (views, windows, classes): the model's, over its temperature
 
     @classmethod
@@ -37,7 +36,6 @@ class Update:
         rows = summaries(head, examples, windows)
         if head.statistics is not None:
             rows = (rows - head.statistics.mean.cpu()) / _spread(head.statistics).cpu()
-            rows = rows @ _directions(head, temperature).cpu().T
         else:  # without a probe, only the biases can change
             rows = rows[..., :0]
         return cls(examples.only(windows), rows, torch.from_numpy(logits).float())
@@ -50,11 +48,7 @@ class Update:
         truth = self.known.truth[train] * len(train) * self.known.weights(train)[:, None]
         start = self.logits[:, train] + self.known.offsets(train, ABSENT)[train]
         weighted = torch.from_numpy(truth).float()
-        # Around their own centre, or the weights would act as a second bias with a lower penalty.
-        centre = self.rows[:, train].mean((0, 1))
-        change = logistic(self.rows[:, train] - centre, weighted, start, penalty, BIAS_PENALTY)
-        change.bias.sub_(change.weight @ centre)
-        return change
+        return logistic(self.rows[:, train], weighted, start, penalty, BIAS_PENALTY)
 
     def held_out(self, folds: list[Indices], penalty: float) -> Vector:
         """The logits of the folds' clean windows, each from a change made without its fold."""
@@ -69,20 +63,12 @@ def _spread(statistics: Statistics) -> Tensor:
     return torch.cat([of_means, of_deviations / DEVIATIONS])
 
 
-def _directions(head: Head, temperature: float) -> Tensor:
-    """(D, 2C): each standardised moment, and then each logit that the probe makes of them."""
-    assert head.probe is not None and head.statistics is not None
-    spread = _spread(head.statistics)
-    logits = head.probe.weight[:, : len(spread)] * spread * (OWN_LOGITS / temperature)
-    return torch.cat([torch.eye(len(spread), device=spread.device), logits - logits.mean(0)])
-
-
 @torch.no_grad()
 def apply(change: nn.Linear, head: Head, temperature: float) -> None:
     weight, bias = (temperature * part.to(head.mean.device) for part in change.parameters())
     if head.probe is None or head.statistics is None:
         head.classifier.get_parameter("2.bias").add_(bias)
         return
-    weight = weight @ _directions(head, temperature) / _spread(head.statistics)
+    weight = weight / _spread(head.statistics)
     head.probe.weight[:, : weight.shape[1]].add_(weight)  # the moments, and not the modulations
     head.probe.bias.add_(bias - weight @ head.statistics.mean)
