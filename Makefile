@@ -17,7 +17,7 @@ else
 	.venv-demo/$(SCRIPTS)/meltrans timeline examples/call.flac --channels split
 endif
 
-test: .venv/ready-dev lint-page
+test: .venv/ready-bench lint-page
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,7 +25,7 @@ test: .venv/ready-dev lint-page
 	$(BIN)/pytest -m "not offline and not slow" -n 2 --dist loadfile --no-loadscope-reorder
 	sh tests/offline $(BIN)/pytest -m offline
 
-# These would take CI past its time. Run them after a change to training or a script.
+# These would take CI past its time. Run them after a change to training.
 test-slow: .venv/ready-bench
 	$(BIN)/pytest -m slow -n 2
 

@@ -19,7 +19,10 @@ from sounds import ROOT, TINY, as_options
 
 MAKERS = ("train", "pretrain", "crossval", "yardstick")
 QUICK = shlex.join(as_options({"training.epochs": 1}))
-SMALL = shlex.join(as_options(TINY | {"training.epochs": 1}))
+# Exporting takes most of the time, and grows with the layers.
+SHALLOW = {"model.layers": [1, 1, 1, 1], "model.cue_layers": 1, "model.variant": "st-cue"}
+CONFIGURED = shlex.join(as_options(SHALLOW | {"training.epochs": 1}))
+SMALL = shlex.join(as_options(TINY | SHALLOW | {"training.epochs": 1}))
 
 # The detector's recipe has no options, so its sizes are changed from outside.
 DETECTOR = """
@@ -28,7 +31,7 @@ assert recipe.PIECES_OF_MUSIC and recipe.SCENES
 recipe.PIECES_OF_MUSIC, recipe.SCENES = 2, 32
 recipe.main(pathlib.Path(os.environ["MELTRANS_DATA"]), pathlib.Path("speech.onnx"))
 """
-DEFAULT = {
+DEFAULT = SHALLOW | {
     "model.front_end": "whisper-tiny:1",
     "training.teacher": "whisper-tiny:1,2",
     "training.teacher_epochs": 1,
@@ -95,16 +98,13 @@ def documented():
     text = "".join(page.read_text() for page in pages).replace("\\\n", "")
     lines = re.findall(rf"^meltrans (?:{'|'.join(MAKERS)}|evaluate|report) .*", text, re.M)
     for words in dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in lines):
-        settings = QUICK if {"--from", "--front-end", "--config"} & set(words) else SMALL
+        settings = QUICK if "--from" in words else CONFIGURED if "--config" in words else SMALL
         if "--out" in words:
             yield shlex.join(["rm", "-rf", words[words.index("--out") + 1]])
         yield f"{shlex.join(words)} {settings if words[1] in MAKERS else ''}"
 
 
 JOBS = {"docs": DOCUMENTED_FILES + "\n".join(documented())} | SCRIPTS
-SLOW = {"docs", "recipes/default.py", "recipes/paper", "recipes/speech_detector.py"} | {
-    f"benchmarks/{name}.py" for name in ("accuracy", "finetuning", "interfaces", "peers", "volume")
-}
 NEEDS = {
     "benchmarks/accuracy.py": ("the bench extra", find_spec("opensmile")),
     "benchmarks/peers.py": ("the bench extra", find_spec("opensmile")),
@@ -126,9 +126,7 @@ def data(tmp_path_factory):
     return miniature.make(tmp_path_factory.mktemp("data"))
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in JOBS]
-)
+@pytest.mark.parametrize("name", JOBS)
 def test_it_runs(name, data, tmp_path):
     if name in NEEDS and not NEEDS[name][1]:
         pytest.skip(f"needs {NEEDS[name][0]}")
