@@ -28,10 +28,11 @@ from meltrans.runtime.parallel import usable_cores
 Job = Callable[[], object]
 
 
-def compare(name: str, job: Job, rival: Job, rounds: int = 3) -> None:
+def compare(name: str, job: Job, rival: Job, rounds: int = 3, start_up: Job = tuple) -> None:
     """They take turns, so that a busy moment on the machine slows both."""
     os.sync()
-    times = np.median([(timed(job), timed(rival)) for _ in range(scaled(rounds))], 0)
+    turns = [(timed(job) - timed(start_up), timed(rival)) for _ in range(scaled(rounds))]
+    times = np.median(turns, 0)
     row(name, *(f"{seconds:.2f} s" for seconds in times), f"{times[0] / times[1]:.2f}")
 
 
@@ -53,10 +54,15 @@ def main(scratch: Path) -> None:
     with serving() as (url, _):
         over_http = partial(upload, f"{url}/v1/predict", long)
         compare("One long file: over HTTP, and `predict`", over_http, partial(predict, long))
+
+    def batch(path: Path) -> None:
+        meltrans.batch(path.parent, tempfile.mkdtemp(dir=scratch))
+
     compare(
-        "One long file: `batch`, and `predict`",
-        lambda: meltrans.batch(long.parent, tempfile.mkdtemp(dir=scratch)),
+        "One long file: `batch` less its start-up, and `predict`",
+        partial(batch, long),
         partial(predict, long),
+        start_up=partial(batch, long_file(scratch / "short" / "a.wav", 1)),
     )
     hour = long_file(scratch / "hour.wav", scaled(3600, 10))
     pcm = (Recording(hour).read() * 32767).astype("<i2").tobytes()

@@ -52,6 +52,9 @@ run.RESULTS.unlink()
 for key in run.RUNS:
     settings = brief | ({{"model.front_end": "whisper-tiny:1"}} if "whisper" in key else {{}})
     run.main(data, out, [key], [f"{{name}}={{value}}" for name, value in settings.items()])
+run.main(data, out, ["emodb-mel-random"], None, True)
+whole, parts = (run.read_json(run.RESULTS)[f"emodb-mel-random{{end}}"] for end in ("", "-so-far"))
+assert run.np.allclose([fold["ua"] for fold in parts["folds"].values()], whole["folds"])
 page = tables.PAGE.read_text()
 tables.main()
 assert tables.PAGE.read_text() != page

@@ -1,9 +1,9 @@
 """Measure the figures of docs/paper.md, and put them in results.json. A stopped run resumes.
 
-python recipes/paper/run.py DATA OUT [KEY ...] [--set TABLE.KEY=VALUE ...]
+python recipes/paper/run.py DATA OUT [KEY ...] [--so-far] [--set TABLE.KEY=VALUE ...]
 
 Without keys it does every run. docs/bundled.md says how to lay out DATA. tables.py then brings the
-page up to date.
+page up to date. `--so-far` trains nothing, and records the finished folds of a stopped run.
 """
 
 from pathlib import Path
@@ -14,11 +14,14 @@ import torch
 import typer
 from filelock import FileLock
 from linear_probe import linear_probe
+from sklearn.metrics import balanced_accuracy_score
 
 import meltrans
 from meltrans.cli import options
+from meltrans.corpora import read_corpus
 from meltrans.evaluation.metrics import best_epoch
 from meltrans.files import read_json, write_json
+from meltrans.training.crossval import CLEAN
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results.json"
@@ -108,6 +111,21 @@ def measure(key: str, data: Path, out: Path, changes: dict[str, Any]) -> dict[st
     }
 
 
+def so_far(key: str, data: Path, out: Path) -> dict[str, Any]:
+    clips, folds = read_corpus(data / "emodb").clips, {}
+    for path in sorted((out / key / "folds").glob("*.json")):
+        fold = read_json(path)
+        truth = [clips[index].label for index in fold["test"]]
+        said = [answer.get("label", "") for answer in fold["answers"][CLEAN]]
+        folds[path.stem] = {
+            "ua": balanced_accuracy_score(truth, said),
+            "clips": len(truth),
+            "train_ua": fold["train_ua"],
+            "validation_ua": {check["epoch"]: check["validation_ua"] for check in fold["history"]},
+        }
+    return {"folds": folds, "config": read_json(out / key / "run.json")["config"]}
+
+
 def scores(metrics: dict[str, Any]) -> dict[str, Any]:
     def brief(part: dict[str, Any]) -> dict[str, Any]:
         return {"ua": part["ua"], "interval": part["intervals"]["ua"], "wa": part["wa"]}
@@ -129,10 +147,14 @@ def main(
     out: Path,
     keys: Annotated[list[str] | None, typer.Argument()] = None,
     settings: options.Set = None,
+    finished: Annotated[bool, typer.Option("--so-far")] = False,
 ) -> None:
     if unknown := set(keys or ()) - set(RUNS):
         raise typer.BadParameter(f"{', '.join(sorted(unknown))}; choose from {', '.join(RUNS)}")
     for key in keys or RUNS:
+        if finished:
+            keep(f"{key}-so-far", so_far(key, data, out), out)
+            continue
         figures = measure(key, data, out, options.overrides(settings))
         keep(key, figures, out)
         print(f"{key}: UA {100 * figures['ua']:.1f}")
