@@ -102,7 +102,7 @@ def test_a_call_is_analysed_played_and_corrected(tab, url, recognizer, two_sided
     tab.do("browsingContext.navigate", url=url, wait="complete")
     tab.click("#split")
     tab.do("input.setFiles", element=tab.last("#file"), files=[str(two_sided)])
-    until(lambda: tab.texts("#downloads"))
+    until(lambda: tab.texts("#downloads button"))
     assert tab.texts(".segment") == list(map(mark, by_lane))
 
     tab.click(".segment")
