@@ -14,12 +14,11 @@ import torch
 import typer
 from filelock import FileLock
 from linear_probe import linear_probe
-from sklearn.metrics import balanced_accuracy_score
 
 import meltrans
 from meltrans.cli import options
 from meltrans.corpora import read_corpus
-from meltrans.evaluation.metrics import best_epoch
+from meltrans.evaluation.metrics import Answer, best_epoch, brief
 from meltrans.files import read_json, write_json
 from meltrans.training.crossval import CLEAN
 
@@ -112,14 +111,14 @@ def measure(key: str, data: Path, out: Path, changes: dict[str, Any]) -> dict[st
 
 
 def so_far(key: str, data: Path, out: Path) -> dict[str, Any]:
-    clips, folds = read_corpus(data / "emodb").clips, {}
+    corpus, folds = read_corpus(data / "emodb"), {}
     for path in sorted((out / key / "folds").glob("*.json")):
         fold = read_json(path)
-        truth = [clips[index].label for index in fold["test"]]
-        said = [answer.get("label", "") for answer in fold["answers"][CLEAN]]
+        pairs = zip(fold["test"], fold["answers"][CLEAN], strict=True)
+        answers = [Answer(corpus.clips[i], meltrans.Prediction(None, **said)) for i, said in pairs]
         folds[path.stem] = {
-            "ua": balanced_accuracy_score(truth, said),
-            "clips": len(truth),
+            "ua": brief(answers, corpus.labels)["ua"],
+            "clips": len(answers),
             "train_ua": fold["train_ua"],
             "validation_ua": {check["epoch"]: check["validation_ua"] for check in fold["history"]},
         }
@@ -127,12 +126,12 @@ def so_far(key: str, data: Path, out: Path) -> dict[str, Any]:
 
 
 def scores(metrics: dict[str, Any]) -> dict[str, Any]:
-    def brief(part: dict[str, Any]) -> dict[str, Any]:
+    def headline(part: dict[str, Any]) -> dict[str, Any]:
         return {"ua": part["ua"], "interval": part["intervals"]["ua"], "wa": part["wa"]}
 
-    return brief(metrics) | {
+    return headline(metrics) | {
         "folds": [fold["ua"] for fold in metrics["folds"].values()],
-        "conditions": {name: brief(part) for name, part in metrics["conditions"].items()},
+        "conditions": {name: headline(part) for name, part in metrics["conditions"].items()},
     }
 
 

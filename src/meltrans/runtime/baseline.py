@@ -60,9 +60,9 @@ class Baseline:
         """A window's reading against the speech so far."""
         if not self._seconds.any():
             return window
-        tuning, (clarity, _, gap) = self._tuning, self._measure(window)
+        tuning, (clarity, seconds, gap) = self._tuning, self._measure(window)
         calm = self._calm(~self._neutral)
-        talk = self._talk(window) * self._calm(self._angry)
+        talk = self._talk(window, seconds) * self._calm(self._angry)
         trust = max(calm, talk)
         offset = trust * (self._gaps / (self._plain + tuning.doubt)).clip(-BOUND, BOUND)
         # Conversation is livelier than its neutral label says, so its distances are not stretched.
@@ -80,7 +80,7 @@ class Baseline:
         reading = self.apply(window)
         if self._on:
             _, seconds, gap = self._measure(window)
-            lean = self._talk(window) * self._in_talk
+            lean = self._talk(window, seconds) * self._in_talk
             plain = seconds * softmax(window.logits + lean)[self._neutral].item()
             self._seconds += seconds * softmax(window.logits)
             self._gate += seconds * self._model.talk_score(window)
@@ -100,8 +100,8 @@ class Baseline:
         ratio = self._seconds[self._neutral].item() / self._seconds[moods].max(initial=1e-9)
         return 1 - 1 / (1 + (ratio / FADES) ** STEEPNESS)
 
-    def _talk(self, window: Reading) -> float:
+    def _talk(self, window: Reading, seconds: float) -> float:
         """From 0 to 1: whether the voice, and this window of it too, sound like conversation."""
-        own, (_, seconds, _) = self._model.talk_score(window), self._measure(window)
+        own = self._model.talk_score(window)
         voice = (self._gate + seconds * own) / (self._seconds.sum() + seconds)
         return (1 + math.tanh(min(voice - VOICE_TALKS, own - WINDOW_TALKS) / TALK_WIDTH / 2)) / 2
