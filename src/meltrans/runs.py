@@ -55,10 +55,11 @@ class RunFolder:
 
 
 def check_identity(folder: str | Path, earlier: Any, identity: dict[str, Any]) -> None:
-    if earlier != identity:
+    """A setting that the earlier run did not know is the same as one that is not set."""
+    if differences := _differences(earlier, identity):
         raise MeltransError(
             f"{folder}: holds an earlier run that differs in "
-            f"{', '.join(_differences(earlier, identity))}; choose a new output folder"
+            f"{', '.join(differences)}; choose a new output folder"
         )
 
 

@@ -62,6 +62,14 @@ def test_a_killed_run_resumes_to_the_same_weights(trained, manifest, tmp_path):
     assert weights[0] == weights[1]
 
 
+def test_a_run_from_before_a_setting_existed_is_still_the_same_run(trained, manifest, tmp_path):
+    copy = shutil.copytree(trained, tmp_path / "copy")
+    identity = json.loads((copy / "run.json").read_text())
+    del identity["config"]["model"]["front_end_keys"]
+    (copy / "run.json").write_text(json.dumps(identity))
+    assert meltrans.train(manifest, copy, overrides=TINY) == record(trained)["held_out"]
+
+
 def test_an_earlier_run_is_never_overwritten(trained, manifest, tmp_path):
     before = {path: path.stat().st_mtime_ns for path in trained.iterdir()}
     assert meltrans.train(manifest, trained, overrides=TINY) == record(trained)["held_out"]
