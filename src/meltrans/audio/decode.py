@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
-import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
 from meltrans.audio.damage import mended_frames
 from meltrans.audio.headerless import headerless_format
-from meltrans.audio.samples import Samples, check_format
+from meltrans.audio.samples import check_format
 from meltrans.audio.sources import read_at
 from meltrans.audio.tracks import audio_tracks, default_track
 from meltrans.errors import MeltransError
@@ -31,16 +31,17 @@ _OPTIONS = {
 
 def decode(
     file: BinaryIO, name: str | None, warn: Callable[[str], None], track: int | None = None
-) -> Iterator[tuple[int, Samples]]:
+) -> Iterator[tuple[int, NDArray[Any]]]:
     """Yield a track, or else the default one, as (sample rate, (frames, channels) samples)."""
     with _open(file, name) as container:
         chosen = default_track(container, warn) if track is None else audio_tracks(container)[track]
         mended = mended_frames(file, container, chosen, warn)
         try:
-            for (rate, channels, *_), frames in groupby(mended, _format):
+            for (rate, channels, _, kind), frames in groupby(mended, _format):
                 check_format(rate, channels)
-                for block in _blocks(frames, rate):
-                    yield rate, np.asarray(block.to_ndarray(), np.float32).reshape(-1, channels)
+                # Making a converter takes as long as decoding a clip, and plain PCM needs none.
+                for block in _blocks(frames, rate, kind if kind == "s16" else "flt"):
+                    yield rate, block.to_ndarray().reshape(-1, channels)
         except av.FFmpegError as error:
             raise MeltransError(f"the audio cannot be decoded ({error.strerror})") from error
 
@@ -71,9 +72,9 @@ def _format(frame: av.AudioFrame) -> tuple[int, int, str, str]:
     return frame.sample_rate, layout.nb_channels, layout.name, frame.format.name
 
 
-def _blocks(frames: Iterator[av.AudioFrame], rate: int) -> Iterator[av.AudioFrame]:
-    """Join frames of one format into long blocks of interleaved floats."""
-    converter = av.AudioResampler("flt")
+def _blocks(frames: Iterator[av.AudioFrame], rate: int, kind: str) -> Iterator[av.AudioFrame]:
+    """Join frames of one format into long blocks of an interleaved `kind`."""
+    converter = av.AudioResampler(kind)
     queue = av.AudioFifo()
     for frame in frames:
         frame.pts = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from meltrans.audio.convert import Converter
 from meltrans.audio.decode import BLOCK_SECONDS, count_tracks, decode
@@ -133,7 +133,7 @@ class Recording:
             yield self._sample_rate, array[start : start + size]
 
 
-def _converted(decoded: Iterator[tuple[int, Samples]], mix: bool) -> Iterator[Samples]:
+def _converted(decoded: Iterator[tuple[int, NDArray[Any]]], mix: bool) -> Iterator[Samples]:
     # The rate and the channels can change in the middle of a file.
     for (rate, channels), run in groupby(decoded, lambda b: (b[0], b[1].shape[1])):
         converter = Converter(rate, channels, mix)

@@ -145,13 +145,15 @@ class Windower:
 
     def _window(self, first: int, last: int, ends_stretch: bool) -> Window:
         samples = self._slice(first, last)
-        lead, stop = _padding(samples), len(samples) - _padding(samples[::-1])
+        tolerance = 1e-5 * np.ptp(samples)
+        lead, stop = _padding(samples, tolerance), len(samples) - _padding(samples[::-1], tolerance)
         return Window(
             first * FRAME + lead, samples[lead : max(stop, lead + 1)].copy(), ends_stretch
         )
 
 
-def _padding(samples: Samples) -> int:
+def _padding(samples: Samples, tolerance: float) -> int:
     """How many samples of digital silence, at any offset, come first. They must change nothing."""
-    run = int((np.abs(samples - samples[0]) > 1e-5 * np.ptp(samples)).argmax())
-    return run if run > 1 else 0
+    if len(samples) < 2 or abs(samples[1] - samples[0]) > tolerance:
+        return 0
+    return int((np.abs(samples - samples[0]) > tolerance).argmax())
