@@ -63,7 +63,12 @@ configs = {{own.config for own in run.RUNS.values()}} | {{"iemocap.toml"}}
 assert configs == {{path.name for path in run.HERE.glob("*.toml")}}
 """
 
-HELPERS = {"benchmarks/common.py", "benchmarks/rivals.py", "recipes/random_music.py"}
+HELPERS = {
+    "benchmarks/common.py",
+    "benchmarks/rivals.py",
+    "recipes/random_music.py",
+    "recipes/shrink.py",
+}
 ARGUMENTS = {
     "benchmarks/interfaces.py": "--long",
     "benchmarks/peers.py": "chart.png",

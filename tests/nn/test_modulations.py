@@ -7,9 +7,11 @@ from sounds import TINY
 
 import meltrans
 from meltrans.audio import Recording
-from meltrans.nn.modulations import Modulations
+from meltrans.nn.modulations import EXEMPLARS, Likeness, Modulations
 from meltrans.runtime.model import Model
 from meltrans.runtime.windows import windows_of
+from meltrans.training.data.examples import Examples, pad
+from meltrans.training.fit.kernel import fit_kernel
 from meltrans.training.weights import load_network
 
 
@@ -44,3 +46,22 @@ def test_a_model_with_ripples_is_exported_whole(manifest, corpus, tmp_path):
         wanted = network(torch.tensor(samples)[None], torch.tensor([len(samples)])).logits[0]
         found = model.read(samples).logits * model.info.temperature_at(np.array(len(samples)))
         assert found == pytest.approx(wanted.detach().numpy(), abs=0.3)
+
+
+@pytest.mark.parametrize("count", [40, EXEMPLARS + 60])
+def test_the_probe_learns_what_no_linear_one_could(count):
+    """The label is whether the stripes' direction goes with their spacing."""
+    rng = np.random.default_rng(0)
+    rising, wide = rng.integers(2, size=(2, count + 20))
+    time, band = np.mgrid[:20, :80]
+    frames = [
+        np.cos(2 * np.pi * (band * (0.08 if w else 0.24) + time * (0.08 if r else -0.08))) / 4
+        + rng.normal(0, 0.05, time.shape)
+        for r, w in zip(rising, wide, strict=True)
+    ]
+    truth, order = np.eye(2, dtype="f")[rising ^ wide], np.arange(len(frames))
+    examples = Examples([frames], truth, np.full(len(frames), ""), order, order)
+    likeness = Likeness(80)
+    weights = fit_kernel(likeness, examples, order[:count], prior=4)
+    said = likeness(*pad(frames[count:])) @ weights.T
+    assert said.argmax(1).tolist() == (rising ^ wide)[count:].tolist()

@@ -14,10 +14,12 @@ from meltrans.nn import Architecture, MelTrans
 from meltrans.runtime.windows import LONGEST
 from meltrans.training.data.augment import Augmenter
 from meltrans.training.data.views import encode
-from meltrans.training.weights import load_network
+from meltrans.training.export.weights import save_weights
+from meltrans.training.weights import graph_weights, load_network
 from meltrans.training.whisper.distil import Pupil
 from meltrans.training.whisper.pretrained import pretrained
 from meltrans.training.whisper.prune import prune
+from meltrans.training.whisper.rounding import round_weights
 
 TUNED = TINY | {
     "model.front_end": "whisper-tiny:1",
@@ -57,14 +59,43 @@ def test_a_pupil_is_judged_on_its_own_frames_and_not_on_padding(half_rate):
     assert pupil(samples, lengths, own + 1, 0 * stress) < pupil(samples, lengths, own + 1, stress)
 
 
-def test_pruning_keeps_more_than_cutting_would():
+@pytest.mark.parametrize(
+    ("sizes", "layer", "rows"),
+    [
+        ({"neurons": 1000}, "layers.0.up", slice(1000, None)),
+        ({"channels": 200}, "conv1", slice(200, None)),
+        ({"keys": 32}, "layers.0.attention.key", torch.arange(384) % 64 >= 32),
+    ],
+)
+def test_pruning_keeps_more_than_cutting_would(sizes, layer, rows):
     whole = pretrained(Architecture(front_end="whisper-tiny:1"), 2)
     pruned, cut = deepcopy(whole), deepcopy(whole)
-    prune(pruned, 1000, [speech(name) for name in NAMES[1:]])
-    cut.front_end.layers[0].down.weight.data[:, 1000:] = 0
+    prune(pruned, [speech(name) for name in NAMES[1:]], **sizes)
+    for parameter in cut.front_end.get_submodule(layer).parameters():
+        parameter.data[rows] = 0
     before, after, crude = (encode(n, speech(NAMES[0])).astype(float) for n in (whole, pruned, cut))
-    assert pruned.front_end.layers[0].up.weight.shape == (1000, 384)
-    assert (after - before).var() < (crude - before).var() / 3
+    assert 0 < (after - before).var() < (crude - before).var() / 3
+    assert pruned.architecture.pruned == sizes
+    MelTrans(pruned.architecture, 2).load_state_dict(pruned.state_dict())
+
+
+def test_our_rounding_survives_the_quantiser_and_does_less_harm(tmp_path):
+    shape = Architecture(front_end="whisper-tiny:1", variant="st", layers=(1, 1, 1, 1))
+    whole = pretrained(shape, 2)
+    rounded, crude = deepcopy(whole), deepcopy(whole)
+    round_weights(rounded, [speech(name) for name in NAMES[1:]])
+    for weight in (p.data for p in crude.front_end.parameters() if p.ndim == 2):
+        step = weight.abs().amax(1, keepdim=True) / 64
+        weight.copy_((weight / step).round() * step)
+    before, ours, plain = (
+        encode(n, speech(NAMES[0])).astype(float) for n in (whole, rounded, crude)
+    )
+    assert (ours - before).var() < (plain - before).var() / 2
+    save_weights(rounded, tmp_path)
+    stored = graph_weights(tmp_path)
+    for name, weight in rounded.front_end.named_parameters("front_end"):
+        if weight.ndim == 2:
+            torch.testing.assert_close(stored[name], weight.data)
 
 
 def test_a_pruned_and_taught_model_learns_from_several_sources(manifest, tmp_path, capsys):

@@ -13,6 +13,9 @@ from pydantic import (
 )
 
 from meltrans.nn.front_ends import WHISPER_SIZES, parse_front_end
+from meltrans.nn.whisper import Inner
+
+UNPRUNED = {f"front_end_{size}": None for size in Inner._fields}
 
 
 class Architecture(BaseModel):
@@ -20,6 +23,8 @@ class Architecture(BaseModel):
 
     front_end: str = "whisper-base:3"
     front_end_neurons: PositiveInt | None = None
+    front_end_channels: PositiveInt | None = None
+    front_end_keys: PositiveInt | None = None
     half_rate: bool = False
     highest_hz: int = Field(default=8000, ge=1000, le=8000)
     variant: Literal["st", "sformer", "st-cue", "meltrans"] = "meltrans"
@@ -59,9 +64,15 @@ class Architecture(BaseModel):
         if self.ordinary and not self.statistics:
             raise ValueError("ordinary needs the statistics branch")
         size = WHISPER_SIZES.get(parse_front_end(self.front_end)[0])
-        if self.front_end_neurons and (size is None or self.front_end_neurons >= size.neurons):
-            raise ValueError("front_end_neurons needs a Whisper front end that has more of them")
+        for key, count in self.pruned.items():
+            if size is None or count >= getattr(size.inner, key):
+                raise ValueError(f"front_end_{key} needs a Whisper front end that has more of them")
         return self
+
+    @property
+    def pruned(self) -> dict[str, int]:
+        """Those of the front end's inner sizes that are set."""
+        return {key: n for key in Inner._fields if (n := getattr(self, f"front_end_{key}"))}
 
     @property
     def has_relationship_stream(self) -> bool:

@@ -13,17 +13,23 @@ KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBacken
 
 
 class Attention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, keys: int | None = None) -> None:
+        """`keys` is the size of each head's queries and keys, if not that of its values."""
         super().__init__()
         self.heads = heads
-        self.query = nn.Linear(width, width)
-        self.key = nn.Linear(width, width, bias=False)  # softmax would cancel a bias
+        compared = heads * keys if keys else width
+        self.query = nn.Linear(width, compared)
+        self.key = nn.Linear(width, compared, bias=False)  # softmax would cancel a bias
         self.value = nn.Linear(width, width)
         self.out = nn.Linear(width, width)
 
-    @replaceable
     def forward(self, x: Tensor, visible: Tensor) -> Tensor:
         """Every position of x (B, N, D) attends to those that are `visible` (B, N)."""
+        return self.out(self.mix(x, visible))
+
+    @replaceable
+    def mix(self, x: Tensor, visible: Tensor) -> Tensor:
+        """The same, without the last linear layer."""
         q, k, v = (
             layer(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
             for layer in (self.query, self.key, self.value)
@@ -34,7 +40,7 @@ class Attention(nn.Module):
                 mixed = F.scaled_dot_product_attention(q, k, v, bias)
         else:  # the fused kernel's gradient is four times slower in bfloat16 on a CPU
             mixed = (q * q.shape[3] ** -0.5 @ k.transpose(2, 3) + bias).softmax(3) @ v
-        return self.out(mixed.transpose(1, 2).flatten(2))
+        return mixed.transpose(1, 2).flatten(2)
 
     def sparse(self, x: Tensor, memory: Tensor, index: Tensor, visible: Tensor) -> Tensor:
         """Each position of x (B, N, D) attends to its own K rows of `memory` (B, M, D).

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from meltrans.nn.logmel import LogMel
-from meltrans.nn.whisper import WhisperEncoder
+from meltrans.nn.whisper import HEAD_WIDTH, Inner, WhisperEncoder
 
 FrontEnd = LogMel | WhisperEncoder
 
@@ -14,9 +14,8 @@ class WhisperSize(NamedTuple):
     layers: int
 
     @property
-    def neurons(self) -> int:
-        """In each feed-forward layer."""
-        return 4 * self.width
+    def inner(self) -> Inner:
+        return Inner(4 * self.width, self.width, HEAD_WIDTH)
 
 
 WHISPER_SIZES = {
@@ -51,11 +50,13 @@ def parse_teacher(name: str) -> tuple[str, list[int]]:
     return family, sorted(depths)
 
 
-def build_front_end(name: str, half_rate: bool, highest_hz: int, neurons: int | None) -> FrontEnd:
-    """The front end, with random weights."""
+def build_front_end(
+    name: str, half_rate: bool, highest_hz: int, pruned: dict[str, int]
+) -> FrontEnd:
+    """The front end, with random weights. `pruned` has some of the sizes of `Inner`."""
     family, depth = parse_front_end(name)
     if family == "mel":
         return LogMel(highest_hz=highest_hz)
     size = WHISPER_SIZES[family]
     log_mel = LogMel(size.bands, highest_hz)
-    return WhisperEncoder(log_mel, size.width, neurons or size.neurons, depth, half_rate)
+    return WhisperEncoder(log_mel, size.width, size.inner._replace(**pruned), depth, half_rate)

@@ -15,6 +15,7 @@ from meltrans.nn.sequences import masked_mean, valid
 RATES = ((0, 1.5), (0.02, 20), (0.04, 10), (0.08, 5), (0.16, 2.5), (0.28, 1.4))
 SCALES = ((0, 4), (0.04, 8), (0.08, 6), (0.16, 4), (0.24, 4), (0.32, 4), (0.42, 4))
 FRAME_STEP, BAND_STEP = 2, 4  # between the filters' centres
+EXEMPLARS = 512
 
 
 def gabor(filters: Tensor, centres: Tensor, inside: Tensor) -> Tensor:
@@ -66,3 +67,30 @@ class Modulations(nn.Module):
         (cc, cs), (sc, ss) = (part.chunk(2, dim=3) for part in filtered.unbind(1))
         power = torch.cat([(cc - ss) ** 2 + (cs + sc) ** 2, (cc + ss) ** 2 + (cs - sc) ** 2], 1)
         return (power[..., ::2] + power[..., 1::2]).sqrt().transpose(1, 2).flatten(2)
+
+
+class Likeness(nn.Module):
+    """Log-mel (B, N, bands) -> (B, EXEMPLARS): how like each stored window its ripples are.
+
+    A linear layer on these is a kernel machine, which can read each kind of voice in its own way.
+    """
+
+    mean: Tensor
+    scale: Tensor
+    exemplars: Tensor
+
+    def __init__(self, bands: int) -> None:
+        super().__init__()
+        self.ripples = Modulations(bands)
+        self.register_buffer("mean", torch.zeros(self.ripples.width))
+        self.register_buffer("scale", torch.ones(self.ripples.width))
+        self.register_buffer("exemplars", torch.zeros(self.ripples.width, EXEMPLARS))
+
+    def directions(self, ripples: Tensor) -> Tensor:
+        return nn.functional.normalize((ripples - self.mean) * self.scale, dim=1)
+
+    def kernel(self, ripples: Tensor) -> Tensor:
+        return (self.directions(ripples) @ self.exemplars - 1).exp()
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
+        return self.kernel(self.ripples(frames, lengths))

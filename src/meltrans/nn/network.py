@@ -10,7 +10,7 @@ from meltrans.nn.architecture import Architecture
 from meltrans.nn.cue import CueStream, draw_mask
 from meltrans.nn.front_ends import build_front_end
 from meltrans.nn.logmel import normalise_level
-from meltrans.nn.modulations import Modulations
+from meltrans.nn.modulations import EXEMPLARS, Likeness
 from meltrans.nn.relationship import RelationshipStream, StandardStream
 from meltrans.nn.sequences import masked_mean, valid
 from meltrans.nn.statistics import Ordinary, Statistics, blank_probe, moments
@@ -70,8 +70,8 @@ class Head(nn.Module):
             nn.ReLU(),
             nn.Linear(shape.width, classes),
         )
-        self.modulations = Modulations(inputs) if shape.modulations else None
-        probed = 2 * inputs + (self.modulations.width if self.modulations else 0)
+        self.modulations = Likeness(inputs) if shape.modulations else None
+        probed = 2 * inputs + EXEMPLARS * shape.modulations
         self.probe = blank_probe(probed, classes) if shape.statistics else None
         self.ordinary = Ordinary(inputs, shape.ordinary, classes) if shape.ordinary else None
 
@@ -144,7 +144,7 @@ class MelTrans(nn.Module):
             architecture.front_end,
             architecture.half_rate,
             architecture.highest_hz,
-            architecture.front_end_neurons,
+            architecture.pruned,
         )
         self.head = Head(architecture, classes, self.front_end.width, self.front_end.period_ms)
 

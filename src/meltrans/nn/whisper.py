@@ -1,5 +1,7 @@
 """The first layers of Whisper's encoder, run at a clip's own length."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -10,6 +12,14 @@ from meltrans.nn.replaceable import replaceable
 from meltrans.nn.sequences import pool, sinusoids, valid, zero_padding
 
 HEAD_WIDTH = 64
+
+
+class Inner(NamedTuple):
+    """The sizes that pruning may lower, as none of them shows outside the encoder."""
+
+    neurons: int  # in each feed-forward layer
+    channels: int  # between the two convolutions
+    keys: int  # in each head of attention
 
 
 class Convolution(nn.Linear):
@@ -30,18 +40,19 @@ class Convolution(nn.Linear):
 
 
 class WhisperLayer(nn.Module):
-    def __init__(self, width: int, neurons: int) -> None:
+    def __init__(self, width: int, inner: Inner) -> None:
         super().__init__()
         self.attention_norm = nn.LayerNorm(width)
-        self.attention = Attention(width, width // HEAD_WIDTH)
+        self.attention = Attention(width, width // HEAD_WIDTH, inner.keys)
         self.feed_forward_norm = nn.LayerNorm(width)
-        self.up = nn.Linear(width, neurons)
-        self.down = nn.Linear(neurons, width)
+        self.up = nn.Linear(width, inner.neurons)
+        self.down = nn.Linear(inner.neurons, width)
 
     def forward(self, x: Tensor, lengths: Tensor, halve: bool) -> tuple[Tensor, Tensor]:
-        x = x + self.attention(self.attention_norm(x), valid(lengths, x.shape[1]))
-        if halve:
-            x, lengths = pool(x, lengths, 2)
+        mixed = self.attention.mix(self.attention_norm(x), valid(lengths, x.shape[1]))
+        if halve:  # before the linear layer, which gives the same for half the work
+            (mixed, _), (x, lengths) = pool(mixed, lengths, 2), pool(x, lengths, 2)
+        x = x + self.attention.out(mixed)
         return x + self.down(F.gelu(self.up(self.feed_forward_norm(x)))), lengths
 
 
@@ -53,15 +64,15 @@ class WhisperEncoder(nn.Module):
     """
 
     def __init__(
-        self, log_mel: LogMel, width: int, neurons: int, depth: int, half_rate: bool
+        self, log_mel: LogMel, width: int, inner: Inner, depth: int, half_rate: bool
     ) -> None:
         super().__init__()
         self.width, self.half_rate = width, half_rate
         self.period_ms = (4 if half_rate else 2) * LogMel.period_ms
         self.log_mel = log_mel
-        self.conv1 = Convolution(log_mel.width, width, stride=1)
-        self.conv2 = Convolution(width, width, stride=2)
-        self.layers = nn.ModuleList(WhisperLayer(width, neurons) for _ in range(depth))
+        self.conv1 = Convolution(log_mel.width, inner.channels, stride=1)
+        self.conv2 = Convolution(inner.channels, width, stride=2)
+        self.layers = nn.ModuleList(WhisperLayer(width, inner) for _ in range(depth))
         self.taps = [depth]  # the layers whose states it gives, side by side; a teacher has several
 
     def forward(self, samples: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:

@@ -19,6 +19,7 @@ from meltrans.audio.degrade import sounds_digest
 from meltrans.errors import MeltransError, listing
 from meltrans.files import read_text
 from meltrans.nn import Architecture
+from meltrans.nn.architecture import UNPRUNED
 from meltrans.nn.front_ends import parse_teacher
 from meltrans.tables import parse_path
 from meltrans.training.origin import Origin
@@ -83,7 +84,7 @@ class Config(_Table):
 
     def with_front_end(self, shape: Mapping[str, Any]) -> "Config":
         """The same, with whatever `shape` says of the front end."""
-        keys = shape.keys() & {"front_end", "front_end_neurons", "half_rate", "highest_hz"}
+        keys = shape.keys() & {"front_end", "half_rate", "highest_hz", *UNPRUNED}
         model = self.model.model_copy(update={key: shape[key] for key in keys})
         return self.model_copy(update={"model": model})
 

@@ -53,8 +53,8 @@ def pretrain(
         raise UsageError("give a folder or a manifest of speech")
     if not (labelled or settings.model.has_cue_stream):
         raise UsageError(f"model.variant {settings.model.variant} has no cue stream to pretrain")
-    if settings.training.front_end_rate or settings.model.front_end_neurons:
-        raise UsageError("pretraining needs a frozen front end, with all its neurons")
+    if settings.training.front_end_rate or settings.model.pruned:
+        raise UsageError("pretraining needs a frozen front end, that is not pruned")
     if labelled:
         corpus = gather(sources, labels=settings.training.labels).part("train")
     else:

@@ -10,6 +10,7 @@ import numpy as np
 
 from meltrans.errors import MeltransError
 from meltrans.files import digest
+from meltrans.nn.architecture import UNPRUNED
 from meltrans.runtime.model import Vector
 from meltrans.training.config import load_config
 from meltrans.training.data.examples import Examples
@@ -45,7 +46,7 @@ def yardstick(
     if parent:
         settings = settings.with_front_end(parent.info.architecture)
     elif not full:
-        settings = settings.with_front_end({"front_end_neurons": None})
+        settings = settings.with_front_end(UNPRUNED)
     if parent or not full:
         frozen = settings.training.model_copy(update={"front_end_rate": 0})
         settings = settings.model_copy(update={"training": frozen})

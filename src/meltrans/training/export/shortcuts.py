@@ -44,6 +44,10 @@ def _mean(x: Tensor, keep: Tensor) -> Tensor:
 
 def _pool(x: Tensor, lengths: Tensor, size: int) -> tuple[Tensor, Tensor]:
     count = x.shape[1]
+    if size == 2:  # a last frame that has no partner is paired with itself
+        first = torch.arange(0, count, 2)
+        a, b = (x.index_select(1, rows) for rows in (first, (first + 1).clamp(max=count - 1)))
+        return (a + b) * 0.5, (lengths + 1) // 2
     starts = torch.arange(0, count, size)[:, None]
     # Whatever lies past the end reads the one row of zeros.
     rows = (starts + torch.arange(size)).clamp(max=count)
@@ -61,26 +65,31 @@ def _sinusoids(like: Tensor) -> Tensor:
 
 
 def _mel_power(self: MelPower, samples: Tensor) -> Tensor:
-    """With one step of an FFT, which halves the products.
+    """With each frame folded twice, which leaves a quarter of the products.
 
-    Even bins need only the sum of a frame's two halves, and odd bins their difference.
+    Even bins need only the sum of a frame's two halves, and odd bins their difference. Of that,
+    cosines need only the part that is symmetric about its centre, and sines the rest.
     """
-    half = WINDOW // 2
-    piece = math.gcd(half, self.hop)
-    count = samples.shape[1] // piece
-    pieces = samples[:, : count * piece].reshape(-1, piece)
+    size = WINDOW // 4
+    piece = math.gcd(size, self.hop)
+    count, run = samples.shape[1] // piece, torch.arange(size // piece)
+    whole = samples[:, : count * piece]
+    onward, backward = (x.reshape(-1, piece) for x in (whole, whole.flip(1)))
     starts = torch.arange(0, count - WINDOW // piece + 1, self.hop // piece)
-    first, second = (
-        _runs(pieces, starts, torch.arange(at // piece, (at + half) // piece))
-        * _constant(np.hanning(WINDOW + 1)[at : at + half])
-        for at in (0, half)
+    hann = np.hanning(WINDOW + 1)[:-1].reshape(4, size)
+    first, third = (_runs(onward, starts, run + n * len(run)) * _constant(hann[n]) for n in (0, 2))
+    second, fourth = (
+        _runs(backward, count - starts, run - (n + 1) * len(run)) * _constant(hann[n, ::-1])
+        for n in (1, 3)
     )
     powers = []
     for row in (0, 1):
         bins = self.bins[row::2]
-        folded = first - second if bins[0] % 2 else first + second
-        angles = np.outer(np.arange(half), bins) * (2 * np.pi / WINDOW)
-        real, imaginary = (folded @ _constant(wave(angles)) for wave in (np.cos, np.sin))
+        fold = torch.sub if bins[0] % 2 else torch.add
+        early, late = fold(first, third), fold(second, fourth)
+        angles = np.outer(np.arange(size) - (size - 0.5), bins) * (2 * np.pi / WINDOW)
+        real = (early + late) @ _constant(np.cos(angles))
+        imaginary = (early - late) @ _constant(np.sin(angles))
         powers.append((real * real + imaginary * imaginary) @ self.filters[row::2])
     return powers[0] + powers[1]
 
@@ -89,17 +98,20 @@ def _constant(array: NDArray[np.float64]) -> Tensor:
     return torch.tensor(array.astype(np.float32))
 
 
-def _attend(self: Attention, x: Tensor, memory: Tensor, bias: Tensor | None = None) -> Tensor:
+def _mix(self: Attention, x: Tensor, memory: Tensor, bias: Tensor | None = None) -> Tensor:
     """x (1, N, D) attends to `memory` (1, M, D), with `bias` (N, M) added to the scores."""
-    width = x.shape[2]
     # Without a batch axis, ONNX Runtime takes the scale and the transposes into the products.
     q, k, v = (
-        projected.view(-1, self.heads, width // self.heads)
+        projected.view(-1, self.heads, projected.shape[2] // self.heads)
         for projected in (self.query(x), self.key(memory), self.value(memory))
     )
     scores = q.transpose(0, 1) @ k.permute(1, 2, 0) * q.shape[2] ** -0.5
     mixed = (scores if bias is None else scores + bias).softmax(2) @ v.transpose(0, 1)
-    return self.out(mixed.transpose(0, 1).reshape(1, -1, width))
+    return mixed.transpose(0, 1).reshape(1, -1, x.shape[2])
+
+
+def _attend(self: Attention, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+    return self.out(_mix(self, x, memory, bias))
 
 
 def _stage(
@@ -131,7 +143,7 @@ SHORTCUTS: Replacements = {
     sequences.sinusoids: _sinusoids,
     MelPower.forward: _mel_power,
     Convolution.taps: _taps,
-    Attention.forward: lambda self, x, visible: _attend(self, x, x),
+    Attention.mix: lambda self, x, visible: _mix(self, x, x),
     Stage.forward: _stage,
     CueStream.hide: lambda self, c, mask: c + self.mask_embedding.bias,
 }

@@ -54,8 +54,8 @@ class Fit:
         shape, settings = material.config.model, material.config.training
         self.train = material.speech.windows_in(train)
         self.tunes = settings.front_end_rate > 0 and shape.front_end != "mel"
-        if not self.tunes and shape.front_end_neurons and start is None:
-            raise UsageError(f"model.front_end_neurons {TUNED_ONLY}")
+        if not self.tunes and shape.pruned and start is None:
+            raise UsageError(f"model.front_end_{min(shape.pruned)} {TUNED_ONLY}")
         if self.tunes and shape.ordinary and not settings.teacher and start is None:
             raise UsageError("model.ordinary needs a frozen front end, or a training.teacher")
         with fabric.rank_zero_first(local=True):  # one process on each machine fills the cache
@@ -109,10 +109,10 @@ class Fit:
             ordinary.set_thresholds(head, self.examples, self.train, validation, share)
 
     def _prepare_front_end(self, prunes: bool) -> None:
-        network, neurons = self.network, self.material.config.model.front_end_neurons
-        if prunes and neurons:
+        network, sizes = self.network, self.material.config.model.pruned
+        if prunes and sizes:
             views = [self.material.waveforms(number) for number in range(2)]
-            prune(network, neurons, self.material.examples([*views]).sample(self.train))
+            prune(network, self.material.examples([*views]).sample(self.train), **sizes)
         # The convolutions run on the most frames, and have the least to do with emotion.
         for name, parameter in network.front_end.named_parameters():
             parameter.requires_grad = name.startswith("layers.")

@@ -7,11 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from meltrans.nn import Head
+from meltrans.nn.modulations import EXEMPLARS
 from meltrans.nn.statistics import blank_probe, moments
 from meltrans.training.data.examples import MOST_VIEWS, Examples, pad
 from meltrans.training.data.ragged import Indices
 from meltrans.training.data.views import View
 from meltrans.training.fit.discriminant import fit_discriminant
+from meltrans.training.fit.kernel import fit_kernel
 
 PENALTY = 50.0  # on the squared weights, against a loss that is summed over the windows
 MOST_WINDOWS = 20_000
@@ -78,9 +80,8 @@ def add_probe(head: Head, rows: Tensor, examples: Examples, windows: Indices, pr
     Several corpora show what a new one may change, and then the probe is made to ignore that.
     """
     if head.modulations is not None:
-        views = examples.views[: len(rows)]
-        ripples = torch.stack([_modulations(head, view, windows) for view in views])
-        probe = fit_probe(torch.cat([rows, ripples], dim=2), examples, windows, prior)
+        probe = blank_probe(rows.shape[2] + EXEMPLARS, head.classes)
+        probe.weight[:, rows.shape[2] :] = fit_kernel(head.modulations, examples, windows, prior)
     elif len(examples.contrasting(windows)) < 2:
         probe = fit_probe(rows, examples, windows, prior)
     else:
@@ -88,9 +89,3 @@ def add_probe(head: Head, rows: Tensor, examples: Examples, windows: Indices, pr
         probe = fit_discriminant(rows[..., :width], examples.only(windows))
         probe.weight = nn.Parameter(nn.functional.pad(probe.weight, (0, width)), False)
     head.probe = probe.to(head.mean.device)
-
-
-def _modulations(head: Head, view: View, windows: Indices) -> Tensor:
-    assert head.modulations is not None
-    batches = ([part.to(head.mean.device) for part in pad([view[w]])] for w in windows)
-    return torch.cat([head.modulations(*batch) for batch in batches]).cpu()

@@ -128,7 +128,7 @@ def distil(
     settings, model = material.config.training, material.config.model
     settings = settings.model_copy(update={"learning_rate": settings.front_end_rate})
     causes = (
-        (model.front_end, model.front_end_neurons, model.half_rate, teacher.frames.name),
+        (model.front_end, model.pruned, model.half_rate, teacher.frames.name),
         (settings.seed, settings.teacher_epochs, settings.front_end_rate),
         (
             material.augmenter.key,

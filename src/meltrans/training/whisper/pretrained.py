@@ -6,6 +6,7 @@ from safetensors import safe_open
 
 from meltrans.hub import download
 from meltrans.nn import Architecture, MelTrans
+from meltrans.nn.architecture import UNPRUNED
 from meltrans.nn.front_ends import parse_front_end
 
 REVISIONS = {
@@ -33,7 +34,7 @@ def pretrained(architecture: Architecture, classes: int) -> MelTrans:
 
     It is not pruned, whatever the architecture says, since pruning needs speech.
     """
-    architecture = architecture.model_copy(update={"front_end_neurons": None})
+    architecture = architecture.model_copy(update=UNPRUNED)
     network = MelTrans(architecture, classes).eval()
     family, _ = parse_front_end(architecture.front_end)
     if family == "mel":
