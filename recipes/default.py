@@ -13,6 +13,7 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from shrink import shrink
 
 import meltrans
 from meltrans.audio import find_audio
@@ -23,6 +24,8 @@ from meltrans.runtime.folder import BUNDLED, GRAPH, INFO, ModelInfo
 from meltrans.runtime.model import Model
 from meltrans.runtime.scales import Scales
 from meltrans.runtime.windows import windows_of
+from meltrans.training.data.augment import Augmenter
+from meltrans.training.data.sources import gather
 from meltrans.training.export.weights import drop_float_weights
 from meltrans.training.weights import FULL
 
@@ -78,7 +81,8 @@ def main(
 ) -> None:
     folders = {"augment.noise": data / "noise/train", "augment.rooms": data / "rooms/train"}
     overrides, run = folders | options.overrides(settings), out / "model"
-    meltrans.train(sources(data, out), run, config=CONFIG, overrides=overrides, cache=out / "cache")
+    manifests, small = sources(data, out), out / "small"
+    meltrans.train(manifests, run, config=CONFIG, overrides=overrides, cache=out / "cache")
     if not (info := ModelInfo.read(run)).scales:  # or else an earlier call has done this
         info = replace(
             info,
@@ -87,9 +91,11 @@ def main(
             talk_gate=sorted([*ORDINARY, "talk"]).index("talk"),
         )
         replace(info, scales=places(data, run, info)).write(run)
+    corpus = gather(manifests, labels=info.labels, taught=True)
+    shrink(run, small, corpus, Augmenter(*folders.values()))
     if bundle:
         for name in (GRAPH, INFO, FULL):
-            shutil.copyfile(run / name, BUNDLED / name)
+            shutil.copyfile(small / name, BUNDLED / name)
         drop_float_weights(BUNDLED)
 
 
