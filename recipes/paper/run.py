@@ -24,11 +24,15 @@ from meltrans.training.crossval import CLEAN
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results.json"
-PAPER, BEST, LARGER = "emodb-mel.toml", "emodb-mel-best.toml", "emodb-mel-pretrained.toml"
+PAPER, SMALL, BEST = "emodb-mel.toml", "emodb-mel-small.toml", "emodb-mel-best.toml"
+STEMMED = "emodb-mel-pretrained.toml"
 ACTED = ("cremad", "banglaser", "indowave", "resd")
 SPEECH = (*ACTED, "mesd", "librispeech", "commonvoice")
 RANDOM = {"crossval.scheme": "random"}
-STREAMS = {"model.statistics": 0, "model.modulations": False}
+PLAIN = {"training.crop": 0, "augment.spectral": 0}
+LAST_EPOCH = {"training.check_every": 1000}
+# Choices are made on nEMO, so that no fold of EmoDB makes one.
+TRIAL, JUDGE = RANDOM | LAST_EPOCH | {"crossval.folds": 2}, "manifests/nemo.csv"
 
 
 class Run(NamedTuple):
@@ -36,26 +40,42 @@ class Run(NamedTuple):
     settings: dict[str, Any]
     start: str | None = None  # a key of PRETRAINING
     noise: bool = False
+    corpus: str = "emodb"
 
 
 PRETRAINING = {
-    "unlabelled": Run(LARGER, {"training.epochs": 40, "training.batch_size": 128}),
-    "labelled": Run(LARGER, {"training.epochs": 40, "training.batch_size": 64}, "unlabelled"),
+    "unlabelled": Run(STEMMED, {"training.epochs": 4, "training.check_every": 1}),
+    "labelled": Run(STEMMED, {"training.epochs": 10, "training.check_every": 1}, "unlabelled"),
+}
+TRIALS: dict[str, dict[str, Any]] = {
+    "base": {},
+    "stem": {"model.stem": 16},
+    "serial": {"model.fusion": "serial"},
+    "plain": PLAIN,
+    "bands": {"model.mask_bands": 0.2},
+    "long-spans": {"model.mask_ms": 400},
+    "lambda-1": {"training.cross_entropy_weight": 1},
+    "short-spans": {"model.mask_ms": 20},
+    "lambda-0.3": {"training.cross_entropy_weight": 0.3},
+    "seed": {"training.seed": 1},
+    "longer": {"training.epochs": 90},
 }
 RUNS = {
     "emodb-mel-random": Run(BEST, RANDOM),
     "emodb-mel-speakers": Run(BEST, {}, noise=True),
-    "emodb-mel-streams-random": Run(BEST, STREAMS | RANDOM),
-    "emodb-mel-streams-speakers": Run(BEST, STREAMS),
     "emodb-mel-faithful-random": Run(PAPER, RANDOM),
     "emodb-mel-faithful-speakers": Run(PAPER, {}, noise=True),
-    "emodb-mel-unlabelled-random": Run(LARGER, RANDOM, "unlabelled"),
-    "emodb-mel-unlabelled-speakers": Run(LARGER, {}, "unlabelled", noise=True),
-    "emodb-mel-labelled-random": Run(LARGER, RANDOM, "labelled"),
-    "emodb-mel-labelled-speakers": Run(LARGER, {}, "labelled", noise=True),
+    "emodb-mel-500-epochs": Run(
+        PAPER, RANDOM | {"training.epochs": 500, "training.check_every": 25}
+    ),
+    **{f"trial-{name}": Run(SMALL, TRIAL | own, corpus=JUDGE) for name, own in TRIALS.items()},
+    **{
+        f"trial-from-{start or 'nothing'}": Run(STEMMED, TRIAL, start, corpus=JUDGE)
+        for start in (None, *PRETRAINING)
+    },
     **{
         f"variant-{variant}": Run(
-            PAPER, {"model.variant": variant, "training.epochs": 150}, noise=True
+            SMALL, PLAIN | {"model.variant": variant, "training.epochs": 40}, noise=True
         )
         for variant in ("st", "sformer", "st-cue", "meltrans")
     },
@@ -90,11 +110,12 @@ def pretrain(key: str, data: Path, out: Path, changes: dict[str, Any]) -> Path:
 
 
 def measure(key: str, data: Path, out: Path, changes: dict[str, Any]) -> dict[str, Any]:
-    run, emodb, noise = RUNS[key], data / "emodb", data / "noise" / "test"
+    run = RUNS[key]
+    clips, noise = data / run.corpus, data / "noise" / "test"
     settings = arguments(run, data, out, changes)
     if key == "linear-probe":
-        return scores(linear_probe(emodb, out / key, noise, **settings))
-    metrics = meltrans.crossval(emodb, out / key, noise=noise if run.noise else None, **settings)
+        return scores(linear_probe(clips, out / key, noise, **settings))
+    metrics = meltrans.crossval(clips, out / key, noise=noise if run.noise else None, **settings)
     folds = [read_json(path) for path in (out / key / "folds").glob("*.json")]
     curves, epochs = metrics["curves"].values(), metrics["config"]["training"]["epochs"]
     return scores(metrics) | {
@@ -111,7 +132,7 @@ def measure(key: str, data: Path, out: Path, changes: dict[str, Any]) -> dict[st
 
 
 def so_far(key: str, data: Path, out: Path) -> dict[str, Any]:
-    corpus, folds = read_corpus(data / "emodb"), {}
+    corpus, folds = read_corpus(data / RUNS[key].corpus), {}
     for path in sorted((out / key / "folds").glob("*.json")):
         fold = read_json(path)
         pairs = zip(fold["test"], fold["answers"][CLEAN], strict=True)
