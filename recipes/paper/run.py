@@ -75,7 +75,7 @@ RUNS = {
     },
     **{
         f"variant-{variant}": Run(
-            SMALL, PLAIN | {"model.variant": variant, "training.epochs": 40}, noise=True
+            SMALL, PLAIN | {"model.variant": variant}, noise=True
         )
         for variant in ("st", "sformer", "st-cue", "meltrans")
     },
