@@ -24,13 +24,14 @@ from meltrans.training.crossval import CLEAN
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results.json"
-PAPER, SMALL, BEST = "emodb-mel.toml", "emodb-mel-small.toml", "emodb-mel-best.toml"
-STEMMED = "emodb-mel-pretrained.toml"
+PAPER, SMALL, STEMMED = "emodb-mel.toml", "emodb-mel-small.toml", "emodb-mel-pretrained.toml"
 ACTED = ("cremad", "banglaser", "indowave", "resd")
 SPEECH = (*ACTED, "mesd", "librispeech", "commonvoice")
 RANDOM = {"crossval.scheme": "random"}
 PLAIN = {"training.crop": 0, "augment.spectral": 0}
 LAST_EPOCH = {"training.check_every": 1000}
+RIPPLES = LAST_EPOCH | {"model.statistics": 32, "model.modulations": True}
+UNTRAINED = {"training.epochs": 1, "training.learning_rate": 1e-9}  # which leaves it to the probe
 # Choices are made on nEMO, so that no fold of EmoDB makes one.
 TRIAL, JUDGE = RANDOM | LAST_EPOCH | {"crossval.folds": 2}, "manifests/nemo.csv"
 
@@ -57,12 +58,14 @@ TRIALS: dict[str, dict[str, Any]] = {
     "lambda-1": {"training.cross_entropy_weight": 1},
     "short-spans": {"model.mask_ms": 20},
     "lambda-0.3": {"training.cross_entropy_weight": 0.3},
-    "seed": {"training.seed": 1},
     "longer": {"training.epochs": 90},
+    "ripples": RIPPLES | UNTRAINED,
 }
 RUNS = {
-    "emodb-mel-random": Run(BEST, RANDOM),
-    "emodb-mel-speakers": Run(BEST, {}, noise=True),
+    "emodb-mel-random": Run(STEMMED, RIPPLES | RANDOM, "labelled"),
+    "emodb-mel-speakers": Run(STEMMED, RIPPLES, "labelled", noise=True),
+    "emodb-mel-ripples-random": Run(SMALL, RIPPLES | UNTRAINED | RANDOM),
+    "emodb-mel-ripples-speakers": Run(SMALL, RIPPLES | UNTRAINED),
     "emodb-mel-faithful-random": Run(PAPER, RANDOM),
     "emodb-mel-faithful-speakers": Run(PAPER, {}, noise=True),
     "emodb-mel-500-epochs": Run(

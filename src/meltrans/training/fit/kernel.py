@@ -10,7 +10,7 @@ from meltrans.training.data.ragged import Indices
 
 SHARES = (1, 0.5, 0.25)  # in the distance, of the ripples' means, deviations and trends
 RIDGE = 0.01
-SHARPNESS = 8.0  # from the regression's scores to logits that can be added to the classifier's
+SHARPNESS = 12.0  # from the regression's scores to logits that can be added to the classifier's
 
 
 @torch.no_grad()
