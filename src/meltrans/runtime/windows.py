@@ -145,7 +145,7 @@ class Windower:
 
     def _window(self, first: int, last: int, ends_stretch: bool) -> Window:
         samples = self._slice(first, last)
-        tolerance = 1e-5 * np.ptp(samples)
+        tolerance = 1e-5 * float(np.ptp(samples))
         lead, stop = _padding(samples, tolerance), len(samples) - _padding(samples[::-1], tolerance)
         return Window(
             first * FRAME + lead, samples[lead : max(stop, lead + 1)].copy(), ends_stretch

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections import defaultdict
 from copy import deepcopy
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from lightning_fabric import Fabric
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import ChainedScheduler, CosineAnnealingLR, LinearLR, LRScheduler
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from meltrans.errors import MeltransError
@@ -58,7 +60,7 @@ class Trainer:
                 decay = WEIGHT_DECAY if parameter.ndim > 1 else 0.0
                 grouped[rates[name.startswith("front_end.")], decay].append(parameter)
         groups = [
-            {"params": parameters, "peak": rate, "weight_decay": decay}
+            {"params": parameters, "lr": rate, "weight_decay": decay}
             for (rate, decay), parameters in grouped.items()
         ]
         optimiser = torch.optim.AdamW(groups, fused=True)
@@ -74,10 +76,10 @@ class Trainer:
             first = int(self.history[-1]["epoch"])
             if leader:
                 say(f"{name}Resuming after epoch {first}")
-        epochs, began = self.lesson.epochs, time.monotonic()
+        epochs, began, schedule = self.lesson.epochs, time.monotonic(), self._schedule(first)
         for epoch in range(first + 1, epochs + 1):
             title = f"{name}Epoch {epoch} of {epochs}"
-            loss = self._epoch(epoch - 1, title)
+            loss = self._epoch(epoch - 1, schedule, title)
             if not math.isfinite(loss):
                 raise MeltransError("training diverged; lower training.learning_rate")
             if epoch % self.settings.check_every and epoch < epochs:
@@ -107,7 +109,18 @@ class Trainer:
         fabric.backward(loss)
         return loss.detach()
 
-    def _epoch(self, epoch: int, title: str) -> float:
+    def _schedule(self, epochs_done: int) -> LRScheduler:
+        steps = len(self.lesson.batches(np.random.default_rng(0)))
+        total = steps * self.lesson.epochs
+        rising = math.ceil(WARM_UP * total)
+        rise = LinearLR(self.optimiser, 1 / rising, total_iters=max(rising - 1, 1))
+        schedule = ChainedScheduler([rise, CosineAnnealingLR(self.optimiser, total)])
+        with warnings.catch_warnings(action="ignore"):  # of steps that the optimiser does not take
+            for _ in range(epochs_done * steps):
+                schedule.step()
+        return schedule
+
+    def _epoch(self, epoch: int, schedule: LRScheduler, title: str) -> float:
         rng = np.random.default_rng([self.settings.seed, epoch])
         batches = self.lesson.batches(rng)
         torch.manual_seed(int(rng.integers(2**62)) + self.fabric.global_rank)
@@ -116,13 +129,10 @@ class Trainer:
         self.module.train()
         shown = track(batches, title) if self.fabric.is_global_zero else batches
         for step, draws in enumerate(shown, epoch * len(batches)):
-            rise = min((step + 1) / (WARM_UP * total), 1)
-            fall = (1 + math.cos(math.pi * step / total)) / 2
-            for group in self.optimiser.param_groups:
-                group["lr"] = group["peak"] * rise * fall
             losses.append(self.backward(draws))
             torch.nn.utils.clip_grad_norm_(current, MAX_GRADIENT, foreach=True)
             self.optimiser.step()
+            schedule.step()
             horizon = max(min(step / 4, AVERAGED * total), 1)
             get_ema_multi_avg_fn(1 - 1 / horizon)(averaged, current, step)
         mean: Any = self.fabric.all_reduce(torch.stack(losses).mean())
