@@ -77,9 +77,7 @@ RUNS = {
         for start in (None, *PRETRAINING)
     },
     **{
-        f"variant-{variant}": Run(
-            SMALL, PLAIN | {"model.variant": variant}, noise=True
-        )
+        f"variant-{variant}": Run(SMALL, PLAIN | {"model.variant": variant}, noise=True)
         for variant in ("st", "sformer", "st-cue", "meltrans")
     },
     "linear-probe": Run(PAPER, {}),

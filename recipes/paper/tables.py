@@ -1,4 +1,4 @@
-"""Fill in the first table of docs/paper.md from results.json: `python recipes/paper/tables.py`."""
+"""Fill in the tables of docs/paper.md from results.json: `python recipes/paper/tables.py`."""
 
 import re
 from pathlib import Path
@@ -6,31 +6,90 @@ from typing import Any
 
 from meltrans.files import read_json, write_text
 
+Results = dict[str, Any]
+Table = list[list[str]]
+
 HERE = Path(__file__).parent
 PAGE = HERE.parents[1] / "docs" / "paper.md"
+LONG = "emodb-mel-500-epochs"
 FORMS = {
-    "emodb-mel": "The best form: a small MelTrans, with a probe of ripples",
-    "emodb-mel-streams": "The same without the probe and the statistics branch",
-    "emodb-mel-faithful": "The paper's network and settings, for 500 epochs",
-    "emodb-mel-unlabelled": "A larger form, pretrained on unlabelled speech",
-    "emodb-mel-labelled": "The same, pretrained on other corpora's labels too",
+    "emodb-mel-faithful": "The paper's network and settings",
+    "emodb-mel": "The best form: a small, pretrained MelTrans with our probe of ripples",
+    "emodb-mel-ripples": "That probe, beside streams that have not been trained",
+}
+PUBLISHED = {"st": 85.4, "sformer": 89.9, "st-cue": 90.6, "meltrans": 92.5}
+TRIALS = {
+    "base": "The small network",
+    "short-spans": "Masked spans of 20 ms, and not 100",
+    "long-spans": "Masked spans of 400 ms",
+    "bands": "A fifth of the bands masked too",
+    "lambda-0.3": "λ = 0.3, and not 0.7",
+    "lambda-1": "λ = 1, so that nothing is reconstructed",
+    "serial": "The relationship stream reads the cue stream's output",
+    "plain": "No crops and no warping",
+    "longer": "90 epochs, and not 30",
+    "stem": "Convolutions before the streams",
+    "from-nothing": "The best form's streams, from nothing",
+    "from-unlabelled": "The same, pretrained on unlabelled speech",
+    "from-labelled": "The same, then pretrained on other corpora's labels",
+    "ripples": "The probe of ripples, beside streams that have not been trained",
 }
 
 
-def ua(figures: dict[str, Any] | None) -> str:
-    if figures is None:
-        return "Not run"
-    low, high = figures["interval"]
-    return f"{100 * figures['ua']:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def ua(figures: Results) -> str:
+    return f"{percent(figures['ua'])} ({' to '.join(map(percent, figures['interval']))})"
+
+
+def forms(results: Results) -> Table:
+    return [["Network", "5 random folds", "5 folds by speaker"]] + [
+        [name, *(ua(results[f"{key}-{split}"]) for split in ("random", "speakers"))]
+        for key, name in FORMS.items()
+    ]
+
+
+def epochs(results: Results) -> Table:
+    curve = results[f"{LONG}-so-far"]["folds"]["1"]["validation_ua"]
+    shown = [epoch for epoch in curve if int(epoch) < 100 or int(epoch) % 100 == 0]
+    return [["Epoch", *shown], ["Validation UA", *(percent(curve[epoch]) for epoch in shown)]]
+
+
+def variants(results: Results) -> Table:
+    rows = [(f"`{name}`", str(score), f"variant-{name}") for name, score in PUBLISHED.items()]
+    rows += [("A linear probe", "", "linear-probe"), ("The best form", "", "emodb-mel-speakers")]
+    noises = list(results["linear-probe"]["conditions"])
+    return [
+        [
+            "Variant",
+            "The paper's accuracy",
+            "Clean",
+            *(n.replace("noise", "In noise,") for n in noises),
+        ]
+    ] + [
+        [name, score, ua(results[key])]
+        + [percent(results[key]["conditions"][noise]["ua"]) for noise in noises]
+        for name, score, key in rows
+    ]
+
+
+def trials(results: Results) -> Table:
+    return [["Trial", "UA", "UA on its training clips"]] + [
+        [name, *(percent(results[f"trial-{key}"][figure]) for figure in ("ua", "train_ua"))]
+        for key, name in TRIALS.items()
+    ]
 
 
 def main() -> None:
-    results, rows = read_json(HERE / "results.json"), ""
-    for key, name in FORMS.items():
-        cells = [ua(results.get(f"{key}-{split}")) for split in ("random", "speakers")]
-        rows += f"| {' | '.join([name, *cells])} |\n"
-    table = r"(<!-- table: forms -->\n\n\|.*\n\|.*\n)(?:\|.*\n)*"
-    write_text(PAGE, re.sub(table, lambda match: match[1] + rows, PAGE.read_text("utf-8")))
+    results, page = read_json(HERE / "results.json"), PAGE.read_text("utf-8")
+    for table in (forms, epochs, variants, trials):
+        titles, *rows = table(results)
+        lines = [f"| {' | '.join(row)} |\n" for row in (titles, ["---"] * len(titles), *rows)]
+        mark = f"<!-- table: {table.__name__} -->\n\n"
+        page = re.sub(rf"{mark}(\|.*\n)*", mark + "".join(lines), page)
+    write_text(PAGE, page)
 
 
 if __name__ == "__main__":
