@@ -23,6 +23,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_scripts.py")
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Training sets torch's threads, and two of them crawl when another process has a core."""
+    torch.set_num_threads(1)
+
+
 @pytest.fixture(scope="session")
 def recognizer():
     return meltrans.Recognizer()

@@ -58,7 +58,6 @@ TRIALS: dict[str, dict[str, Any]] = {
     "lambda-1": {"training.cross_entropy_weight": 1},
     "short-spans": {"model.mask_ms": 20},
     "lambda-0.3": {"training.cross_entropy_weight": 0.3},
-    "longer": {"training.epochs": 90},
     "ripples": RIPPLES | UNTRAINED,
 }
 RUNS = {

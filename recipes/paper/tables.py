@@ -27,7 +27,6 @@ TRIALS = {
     "lambda-1": "λ = 1, so that nothing is reconstructed",
     "serial": "The relationship stream reads the cue stream's output",
     "plain": "No crops and no warping",
-    "longer": "90 epochs, and not 30",
     "stem": "Convolutions before the streams",
     "from-nothing": "The best form's streams, from nothing",
     "from-unlabelled": "The same, pretrained on unlabelled speech",
