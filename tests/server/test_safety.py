@@ -161,6 +161,35 @@ def test_clients_that_trickle_give_way_when_every_place_is_taken():
         assert "stopped coming" in quiet.recv()
 
 
+CHUNKED = (
+    b"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n"
+    b"Content-Type: multipart/form-data; boundary=end\r\n\r\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("start", "filler"),
+    [
+        (b"GET /healthz?", b"x"),
+        (b"GET /healthz HTTP/1.1\r\nFiller: ", b"x"),
+        (b"GET /healthz HTTP/1.1\r\n", b"Filler: x\r\n"),
+        (CHUNKED + b"0\r\n", b"Filler: x\r\n"),
+    ],
+    ids=["address", "one header", "many headers", "trailers"],
+)
+def test_headers_without_end_are_cut_off(server, start, filler):
+    url = server.client.base_url
+    with socket.create_connection((url.host, url.port), timeout=20) as connection:
+        connection.sendall((start + 2**16 * filler)[: 2**16 + 1])
+        answer = connection.makefile("rb").read()
+    assert answer.startswith(b"HTTP/1.1 400") and answer.endswith(b"limit of 64 KB")
+
+
+def test_the_limit_on_headers_is_for_each_request_of_a_connection(server):
+    answers = [server.client.get("/healthz", headers={"filler": "x" * 30_000}) for _ in range(5)]
+    assert [answer.status_code for answer in answers] == [200] * 5
+
+
 def test_limits_and_that_nothing_is_kept(tmp_path, call):
     scratch = tmp_path / "scratch"
     scratch.mkdir()

@@ -1,5 +1,6 @@
 """The application, and running it."""
 
+import gc
 import socket
 
 import uvicorn
@@ -16,6 +17,7 @@ from meltrans.progress import say
 from meltrans.server import page
 from meltrans.server.api import Api
 from meltrans.server.guard import Guard, error_response
+from meltrans.server.protocol import BoundedHttp
 from meltrans.server.queries import describe
 from meltrans.server.service import Service
 from meltrans.server.settings import Settings
@@ -50,6 +52,7 @@ def serve(settings: Settings) -> None:
     """Run until SIGINT or SIGTERM, and then let running requests finish."""
     config = uvicorn.Config(
         create_app(settings),
+        http=BoundedHttp,
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -64,6 +67,7 @@ def serve(settings: Settings) -> None:
         raise MeltransError(f"cannot listen on {host}:{port}: {error.strerror}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    gc.freeze()  # or each full collection holds up the event loop to look through every module
     uvicorn.Server(config).run([listener])
 
 

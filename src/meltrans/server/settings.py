@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from meltrans.errors import UsageError
 SHORTEST_KEY = 16
 
 
+@lru_cache(8)  # parsing them for each request took a seventh of the time to refuse one
 def address(host: str) -> IPv4Address | IPv6Address | None:
     try:
         return ip_address(host)

@@ -28,8 +28,8 @@ class Workers:
     """
 
     def __init__(self, cores: int, jobs: int) -> None:
-        self._jobs = ThreadPoolExecutor(jobs)
-        self._cores = ThreadPoolExecutor(cores, initializer=_give_way)
+        self._jobs = ThreadPoolExecutor(jobs, initializer=_give_way)
+        self._cores = ThreadPoolExecutor(cores)
         self._tidying: asyncio.TimerHandle | None = None
 
     async def run(self, job: Callable[[], R], client: Request | WebSocket | None = None) -> R:
@@ -69,6 +69,10 @@ def _return_memory() -> None:
 
 
 def _give_way() -> None:
-    """Let the event loop go first under overload. Only on Linux is niceness a thread's own."""
+    """Let the event loop go first under overload.
+
+    Only on Linux is niceness a thread's own. The threads that a job starts inherit it, and so do
+    those of the cores.
+    """
     if sys.platform == "linux":
         os.nice(NICENESS)
