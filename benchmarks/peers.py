@@ -10,15 +10,16 @@ import json
 import logging
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Callable
-from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import torch
-from common import ACCURACY, header, machine, row, sample_speech, scaled, timed, write
+from common import ACCURACY, SCALE, header, machine, row, sample_speech, scaled, write
 from matplotlib.figure import Figure
 from rivals import Features, rivals
 from threadpoolctl import threadpool_limits
@@ -30,7 +31,9 @@ from meltrans.runtime.model import softmax
 System = Callable[[Path], object]
 
 CLASSES = 6
-ROUNDS = scaled(3)
+ROUNDS = scaled(15)
+SLOW_EVERY = 5  # rounds; wav2vec2 takes ten times as long as the rest together
+TURN = SCALE  # the fewest seconds for which a system is timed at once
 
 
 def classifier(features: Features, example: Samples) -> System:
@@ -38,13 +41,19 @@ def classifier(features: Features, example: Samples) -> System:
     return lambda path: softmax(features(soundfile.read(path, dtype="float32")[0])[-1] @ weights)
 
 
-def over(system: System, files: list[Path]) -> None:
-    for file in files:
-        system(file)
+def turn(system: System, files: list[Path]) -> float:
+    """Seconds of audio a second. A quick system hears the files more than once."""
+    audio = sum(soundfile.info(file).duration for file in files)
+    began, heard = time.perf_counter(), 0.0
+    while not heard or time.perf_counter() - began < TURN:
+        for file in files:
+            system(file)
+        heard += audio
+    return heard / (time.perf_counter() - began)
 
 
-def speeds(folder: Path) -> dict[str, dict[str, float]]:
-    """Seconds of audio a second, for each system and kind of input."""
+def speeds(folder: Path) -> dict[str, dict[str, np.ndarray]]:
+    """For each system and kind of input, its speed in each round; NaN where it sat out."""
     clips = sample_speech("cremad", scaled(40, 2))
     continuous = np.concatenate(sample_speech("librispeech", 30))[: scaled(60, 2) * SAMPLE_RATE]
     inputs = {
@@ -53,17 +62,20 @@ def speeds(folder: Path) -> dict[str, dict[str, float]]:
     }
     systems = {"meltrans": Recognizer(threads=1).predict}
     systems |= {name: classifier(features, clips[0]) for name, features in rivals().items()}
-    times: dict[tuple[str, str], list[float]] = {(s, i): [] for s in systems for i in inputs}
+    found = {name: {kind: np.full(ROUNDS, np.nan) for kind in inputs} for name in systems}
     for system in systems.values():
-        over(system, inputs["Clips"][:2])
-    for _ in range(ROUNDS):
-        for (name, kind), taken in times.items():
-            taken.append(timed(partial(over, systems[name], inputs[kind])))
-    audio = {kind: sum(soundfile.info(f).duration for f in files) for kind, files in inputs.items()}
-    return {
-        name: {kind: audio[kind] / np.median(times[name, kind]) for kind in inputs}
-        for name in systems
-    }
+        turn(system, inputs["Clips"][:2])
+    for number, kind, name in product(range(ROUNDS), inputs, systems):
+        if number % SLOW_EVERY == 0 or "wav2vec2" not in name:
+            found[name][kind][number] = turn(systems[name], inputs[kind])
+    return found
+
+
+def compared(own: np.ndarray, ours: np.ndarray) -> list[str]:
+    """Speeds are compared within each round, since the machine's own speed drifts."""
+    low, middle, high = np.nanpercentile(ours / own, [25, 50, 75])
+    ratio = "" if own is ours else f"{middle:.1f}x ({low:.1f} to {high:.1f})"
+    return [f"{np.nanmedian(own):.1f}", ratio]
 
 
 def draw(path: str, speed: dict[str, float], accuracy: dict[str, dict[str, float]]) -> None:
@@ -92,10 +104,10 @@ def main(folder: Path) -> None:
     titles = [title for kind in ours for title in (kind, "meltrans is faster by")]
     header("System", *titles, *(f"{test} UA" for test in tests))
     for name, own in found.items():
-        cells = [cell for k in own for cell in (f"{own[k]:.1f}", f"{ours[k] / own[k]:.1f}x")]
+        cells = [cell for k in own for cell in compared(own[k], ours[k])]
         row(name, *cells, *(accuracy.get(name, {}).get(test, "") for test in tests))
     for path in sys.argv[1:]:
-        draw(path, {name: own["Clips"] for name, own in found.items()}, accuracy)
+        draw(path, {name: np.nanmedian(own["Clips"]) for name, own in found.items()}, accuracy)
 
 
 if __name__ == "__main__":

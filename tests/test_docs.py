@@ -52,8 +52,9 @@ def test_the_command_page_gives_every_option():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_no_table_is_empty(page):
+def test_no_table_is_empty_or_swallows_the_next_line(page):
     assert not re.search(r"---\s?\|\n(?!\|)", page.read_text())
+    assert not re.search(r"^\|.*\n[^|\n]", page.read_text(), re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -60,14 +60,7 @@ def variants(results: Results) -> Table:
     rows = [(f"`{name}`", str(score), f"variant-{name}") for name, score in PUBLISHED.items()]
     rows += [("A linear probe", "", "linear-probe"), ("The best form", "", "emodb-mel-speakers")]
     noises = list(results["linear-probe"]["conditions"])
-    return [
-        [
-            "Variant",
-            "The paper's accuracy",
-            "Clean",
-            *(n.replace("noise", "In noise,") for n in noises),
-        ]
-    ] + [
+    return [["Variant", "The paper's accuracy", "Clean", *(f"With {n}" for n in noises)]] + [
         [name, score, ua(results[key])]
         + [percent(results[key]["conditions"][noise]["ua"]) for noise in noises]
         for name, score, key in rows
