@@ -12,7 +12,7 @@ from meltrans.nn import MelTrans
 from meltrans.runtime.folder import GRAPH, ModelInfo
 from meltrans.runtime.graph import Graph
 from meltrans.runtime.windows import padded, windows_of
-from meltrans.training.data.augment import Augmenter
+from meltrans.training.data.augment import Augmentation, Augmenter
 from meltrans.training.data.sources import Mixture
 from meltrans.training.export.scores import exported_score
 from meltrans.training.export.weights import save_weights
@@ -36,7 +36,10 @@ def sample(train: Mixture, augmenter: Augmenter) -> list[Samples]:
         for index in chosen
         for window in islice(windows_of(train.clips[index].recording()), WINDOWS)
     ]
-    return [padded(augmenter(own, rng)) if n % 2 else own for n, own in enumerate(clean)]
+    return [
+        padded(augmenter(own, Augmentation.draw(len(own), rng))) if n % 2 else own
+        for n, own in enumerate(clean)
+    ]
 
 
 def _centre(network: MelTrans, folder: Path, model: Path, speech: list[Samples]) -> None:

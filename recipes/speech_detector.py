@@ -23,7 +23,7 @@ from meltrans.progress import track
 from meltrans.runtime.parallel import ordered_map, usable_cores
 from meltrans.runtime.speech import CONTEXT, FRAME, LOOKAHEAD
 from meltrans.training.data import synthesis
-from meltrans.training.data.augment import Augmenter
+from meltrans.training.data.augment import Augmenter, Line
 from meltrans.training.export.graph import export_graph
 
 CLIPS_PER_CORPUS = 1500
@@ -82,7 +82,7 @@ def scene(
             sound = degrade.reverberate(sound, augmenter.room(rng))
         if rng.random() < 0.5:
             sound = degrade.add_noise(sound, synthesis.hiss(SIZE, rng), rng.uniform(15, 50))
-    sound = augmenter.channel(sound, rng)
+    sound = Line.draw(rng).carry(sound, rng)
     sound *= 10 ** rng.uniform(-3, -0.5) / max(degrade.rms(sound), 1e-9)
     # A recording starts and ends somewhere, often in the middle of a sound.
     start, end = rng.integers(0, 100) * (rng.random() < 0.6), FRAMES - rng.integers(0, 20)

@@ -12,7 +12,7 @@ import meltrans
 from meltrans import MeltransError, Recognizer
 from meltrans.nn import Architecture, MelTrans
 from meltrans.runtime.windows import LONGEST
-from meltrans.training.data.augment import Augmenter
+from meltrans.training.data.augment import Augmentation, Augmenter
 from meltrans.training.data.views import encode
 from meltrans.training.export.weights import save_weights
 from meltrans.training.weights import graph_weights, load_network
@@ -33,13 +33,11 @@ TUNED = TINY | {
 def test_each_augmented_moment_is_traced_to_where_it_came_from(size, seed):
     bursts = np.random.default_rng(seed).permutation(np.arange(size // 1600 + 1) % 2).repeat(1600)
     tone = (np.sin(np.arange(size) / 3) * bursts[:size]).astype(np.float32)
-    augmenter = Augmenter()
-
-    augmenter.room = lambda rng: np.ones(1, np.float32)  # an echo would fill the gaps
-    augmenter.noise = lambda size, rng: np.zeros(size, np.float32)
-    heard = augmenter(tone, np.random.default_rng(seed))
+    # An echo or a noise would fill the gaps.
+    plan = Augmentation.draw(size, np.random.default_rng(seed))._replace(room=False, snr=None)
+    heard = Augmenter()(tone, plan)
     heard = heard[: len(heard) // 160 * 160].reshape(-1, 160).std(1)
-    origins = Augmenter.origins(160 * np.arange(len(heard)) + 80, size, np.random.default_rng(seed))
+    origins = plan.origins(160 * np.arange(len(heard)) + 80)
     loud = bursts[origins] == 1
     if loud.any() and not loud.all():
         assert np.median(heard[loud]) > 5 * np.median(heard[~loud])

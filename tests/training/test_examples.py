@@ -11,7 +11,7 @@ from meltrans.runtime.folder import ModelInfo
 from meltrans.runtime.model import softmax
 from meltrans.runtime.windows import LONGEST
 from meltrans.training.config import Training
-from meltrans.training.data.augment import Augmenter
+from meltrans.training.data.augment import Augmentation, Augmenter
 from meltrans.training.data.examples import Draw, Examples, mix
 from meltrans.training.fit.calibration import calibrate
 from meltrans.training.fit.discriminant import fit_discriminant
@@ -24,8 +24,8 @@ from meltrans.training.fit.scoring import HeldOut
 
 @given(size=st.integers(2000, LONGEST), seed=st.integers(0, 2**32))
 def test_an_augmented_length_is_known_beforehand(size, seed):
-    found = Augmenter()(np.resize(speech(), size), np.random.default_rng(seed))
-    assert abs(len(found) - Augmenter.length(size, np.random.default_rng(seed))) <= 1
+    plan = Augmentation.draw(size, np.random.default_rng(seed))
+    assert abs(len(Augmenter()(np.resize(speech(), size), plan)) - plan.length) <= 1
 
 
 def known(targets, corpora="", views=()):

@@ -17,7 +17,7 @@ from meltrans.nn import MelTrans
 from meltrans.progress import track
 from meltrans.runtime.parallel import ordered_map
 from meltrans.runtime.windows import SHORTEST, padded
-from meltrans.training.data.augment import Augmenter
+from meltrans.training.data.augment import Augmentation, Augmenter
 from meltrans.training.data.ragged import Indices, Ragged
 from meltrans.training.data.speech import Speech
 
@@ -35,24 +35,24 @@ class Waveforms:
 
     def __init__(self, windows: Ragged, augmenter: Augmenter, number: int) -> None:
         self._windows, self._augmenter, self._number = windows, augmenter, number
-        sizes = windows.lengths.tolist()
-        if number:
-            sizes = [augmenter.length(size, self._rng(i)) for i, size in enumerate(sizes)]
+        plans = zip(map(self.augmentation, range(len(windows))), windows.lengths, strict=True)
+        sizes = [plan.length if plan else whole for plan, whole in plans]
         self.lengths = np.array(sizes, np.int64).clip(min=SHORTEST)
 
     def __getitem__(self, window: int) -> Samples:
-        samples = self._windows[window]
-        return padded(self._augmenter(samples, self._rng(window)) if self._number else samples)
+        samples, plan = self._windows[window], self.augmentation(window)
+        return padded(self._augmenter(samples, plan) if plan else samples)
+
+    def augmentation(self, window: int) -> Augmentation | None:
+        if not self._number:
+            return None
+        rng = np.random.default_rng([self._number, window])
+        return Augmentation.draw(int(self._windows.lengths[window]), rng)
 
     def origins(self, window: int, places: Indices) -> Indices:
         """Where in the clean window the samples at `places` came from."""
-        if not self._number:
-            return places
-        whole = int(self._windows.lengths[window])
-        return self._augmenter.origins(places, whole, self._rng(window))
-
-    def _rng(self, window: int) -> np.random.Generator:
-        return np.random.default_rng([self._number, window])
+        plan = self.augmentation(window)
+        return plan.origins(places) if plan else places
 
 
 class Crops:
