@@ -24,7 +24,7 @@ from meltrans.audio import SAMPLE_RATE
 from meltrans.runtime.baseline import TUNING
 from meltrans.runtime.speakers import prepare
 
-MODES = {"mixed": False, "split": True}
+USES = ("with the baseline", "without")
 
 
 def emotion(model: str | None, split: str) -> None:
@@ -33,34 +33,42 @@ def emotion(model: str | None, split: str) -> None:
         real = Recognizer(model, 1).timeline(sound, SAMPLE_RATE, channels="split")
         assert list(real) == checks.ear.timeline(heard), "the stored readings are stale"
 
-    header("Check", "With the baseline", "`--baseline off`")
-    for mode, apart in MODES.items():
-        talk = [checks.ordinary(tuning, apart) for tuning in both]
-        for name, key, form in (
-            ("seconds found", "seconds", ".0f"),
-            ("neutral", "neutral", ".1%"),
-            ("`uncertain`", "uncertain", ".1%"),
-            ("`ok` and negative", "negative", ".1%"),
-            ("false moments in an hour", "moments", ".0f"),
-        ):
-            row(f"Ordinary talk, {mode}: {name}", *(f"{each[key]:{form}}" for each in talk))
-        row(f"Planted anger first, {mode}", *(f"{checks.planted(t, apart):.0%}" for t in both))
+    ways = [(tuning, apart) for apart in (False, True) for tuning in both]
+    titles = (f"{mode}, {use}" for mode in ("Mixed", "Apart") for use in USES)
+    header("Ordinary talk", *titles)
+    talk = [checks.ordinary(*way) for way in ways]
+    for name, key, form in (
+        ("Seconds of speech found", "seconds", ".0f"),
+        ("Share that is called neutral", "neutral", ".1%"),
+        ("Share that is `uncertain`", "uncertain", ".1%"),
+        ("Share that is confidently negative", "negative", ".1%"),
+        ("False moments in an hour", "moments", ".0f"),
+    ):
+        row(name, *(f"{each[key]:{form}}" for each in talk))
+    row("Trials in which planted anger ranks first", *(f"{checks.planted(*w):.0%}" for w in ways))
+
+    header("Acted speech", *map(str.capitalize, USES))
     mixed = [checks.recalls(tuning) for tuning in both]
-    row("Monologues: UA", *(f"{100 * unweighted(each):.1f}" for each in mixed))
+    row("UA on the monologues", *(f"{100 * unweighted(each):.1f}" for each in mixed))
     for label in mixed[0]:
-        row(f"Monologues: {label} found", *(f"{each[label][0]:.0%}" for each in mixed))
-    row("Monologues: angry found as `ok`", *(f"{each['angry'][1]:.0%}" for each in mixed))
+        row(f"Their {label} clips that are found", *(f"{each[label][0]:.0%}" for each in mixed))
+    sure = (f"{each['angry'][1]:.0%}" for each in mixed)
+    row("Their angry clips that are found with confidence", *sure)
     for label in SUSTAINED:
-        row(f"Only {label}: found", *(f"{checks.recalls(t, label)[label][0]:.0%}" for t in both))
+        found = (f"{checks.recalls(tuning, label)[label][0]:.0%}" for tuning in both)
+        row(f"Clips found of an actor who is only {label}", *found)
 
 
 def speakers(model: str | None, split: str) -> None:
     scores = speaker_scores(Recognizer(model, 1), split)
     header("Check", "Result")
-    row("Calls with `--speakers 2`: talk time with the right speaker", f"{scores['right']:.1%}")
-    for kind in ("calls", "sides"):
-        row(f"`auto` counts right: {kind}", f"{scores[f'{kind} counted']} of {scores[kind]}")
-    row("Meetings with `auto`: diarisation error rate", f"{scores['error']:.1%}")
+    row("Talk time that `--speakers 2` gives to the right speaker", f"{scores['right']:.1%}")
+    for name, kind in (
+        ("Calls in which `auto` finds two speakers", "calls"),
+        ("Single channels in which `auto` finds one speaker", "sides"),
+    ):
+        row(name, f"{scores[f'{kind} counted']} of {scores[kind]}")
+    row("Diarisation error rate of `auto` on meetings", f"{scores['error']:.1%}")
     for kind in ("calls", "meetings"):
         row(f"Talk time under another's speech: {kind}", f"{scores[f'{kind} overlap']:.1%}")
 
@@ -80,7 +88,7 @@ def cost(model: str | None, split: str) -> None:
     header("One thread", "Result")
     row("The baseline's share of a timeline's time", f"{extra / plain:.1%}")
     row("A timeline", f"{seconds / plain:.0f}x real time")
-    row("With `--speakers auto`", f"{seconds / spent(speakers='auto'):.0f}x real time")
+    row("A timeline with `--speakers auto`", f"{seconds / spent(speakers='auto'):.0f}x real time")
     for minutes in (scaled(10), scaled(180)):
         pieces = np.array_split(joined, round(seconds))
         with tempfile.TemporaryDirectory() as scratch:
@@ -88,7 +96,7 @@ def cost(model: str | None, split: str) -> None:
             write(path, islice(cycle(pieces), 60 * minutes), "pcm_mulaw", 8000)
             options = ["--speakers=auto", "--threads=1", f"--model={model or 'default'}"]
             peak = peak_mb(*MELTRANS, "timeline", path, "--summary", *options)
-        row(f"Its peak memory on {minutes} minutes", f"{peak} MB")
+        row(f"Peak memory with `--speakers auto`, on {minutes} minutes", f"{peak} MB")
 
 
 PARTS = {part.__name__: part for part in (emotion, speakers, cost)}

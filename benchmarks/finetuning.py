@@ -84,7 +84,8 @@ def draw(clips: list[Clip], size: int, seed: int, shuffled: bool) -> tuple[list[
 def few_clips(start: str, split: str, work: Path) -> None:
     nemo = clips_of("nemo", "validation")
     strangers, cremad = (Scorer(start, own, work) for own in (nemo, clips_of("cremad", split)))
-    header("Clips of nEMO", "Runs that learned", "UA gained, other speakers", f"CREMA-D {split}")
+    changes = (f"Change in UA on {them}" for them in ("other actors", f"CREMA-D's {split} split"))
+    header("Clips to learn from", "Runs in which the change was kept", *changes)
     for size, shuffled in [*((size, False) for size in SIZES[: scaled(len(SIZES))]), (50, True)]:
         results = []
         for seed in range(DRAWS):

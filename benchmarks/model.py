@@ -23,7 +23,7 @@ RECOGNIZER = meltrans.Recognizer()
 LABELS = RECOGNIZER.labels
 ACTED = {
     "RAVDESS (English)": ("ravdess", "test"),
-    "nEMO (Polish; tuned on)": ("nemo", "validation"),
+    "nEMO (Polish; chose settings)": ("nemo", "validation"),
     "CREMA-D (English)": ("cremad", "test"),
     "BanglaSER (Bangla)": ("banglaser", "test"),
     "IndoWave (Indonesian)": ("indowave", "test"),
@@ -56,7 +56,8 @@ def auc(found: list[Answer], scale: str, high: set[str], low: set[str]) -> str:
 
 
 def corpora(heard: dict[str, list[Answer]]) -> None:
-    header("Corpus", "UA (95% interval)", "ECE", "`ok`", "Right when `ok`", "Arousal", "Valence")
+    titles = ("Confident answers", "Accuracy of those", "Arousal AUC", "Valence AUC")
+    header("Corpus", "UA (95% interval)", "ECE", *titles)
     for title, found in heard.items():
         scores, ok = score(found, LABELS), [a for a in found if a.prediction.status == "ok"]
         low, high = (100 * end for end in scores["intervals"]["ua"])
@@ -91,7 +92,7 @@ def degraded() -> None:
 
 
 def ordinary() -> None:
-    header("Ordinary speech", "Count", "Neutral", "`ok` with a negative label")
+    header("Ordinary speech", "Count", "Neutral", "Confidently negative")
     heard = {
         title: [found.prediction for found in answers(name, "test")]
         for title, name in (("LibriSpeech", "librispeech"), ("Common Voice", "commonvoice"))

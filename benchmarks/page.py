@@ -81,8 +81,8 @@ def measure(page: Page, url: str, path: Path) -> None:
     row("Minutes and seconds of audio", page.locator("#clock").text_content().split()[-1])
     row("From the upload's end to the first segment", f"{first:.2f} s")
     row("Until it is all analysed", f"{whole:.0f} s, {page.locator('.segment').count()} segments")
-    row("The tab's most memory", f"{tab:.0f} MB, from {samples[0][0] / 1e6:.0f} MB")
-    row("The whole browser's", f"{browser:.0f} MB, from {samples[0][1] / 1e6:.0f} MB")
+    row("The tab's peak memory", f"{tab:.0f} MB, from {samples[0][0] / 1e6:.0f} MB")
+    row("The whole browser's peak memory", f"{browser:.0f} MB, from {samples[0][1] / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

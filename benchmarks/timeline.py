@@ -85,11 +85,12 @@ if __name__ == "__main__":
     if not DATA.is_dir():
         sys.exit(f"needs the real speech in {DATA}")
     clips = clips_of("cremad", sys.argv[1] if len(sys.argv) > 1 else "test")
-    columns = ("With their own", "With exactly one", "Right in the timeline", "Right singly")
-    header("Seed", "Clips", "Segments in a pause", *columns)
+    titles = ("Segments in silence", "Clips not merged with another", "Clips with one segment")
+    header("Seed", "Clips", *titles, "Right in the timeline", "Right in `predict`")
     for seed in range(3):
         joined(clips, seed)
     chosen = clips[:: max(len(clips) // scaled(300), 1)]
     found = [d for d in ordered_map(drops, enumerate(chosen), usable_cores()) if d]
-    header("Clips", "Cues hidden", "Random speech hidden", "Loudest speech hidden")
+    silenced = ("the cues", "random speech", "the loudest speech")
+    header("Clips", *(f"Fall with {speech} silenced" for speech in silenced))
     row(len(found), *(f"{drop:.3f}" for drop in np.mean(found, 0)))

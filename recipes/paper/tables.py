@@ -14,8 +14,8 @@ PAGE = HERE.parents[1] / "docs" / "paper.md"
 LONG = "emodb-mel-500-epochs"
 FORMS = {
     "emodb-mel-faithful": "The paper's network and settings",
-    "emodb-mel": "The best form: a small, pretrained MelTrans with our probe of ripples",
-    "emodb-mel-ripples": "That probe, beside streams that have not been trained",
+    "emodb-mel": "A small, pretrained MelTrans with the modulation probe",
+    "emodb-mel-ripples": "The modulation probe with an untrained network",
 }
 PUBLISHED = {"st": 85.4, "sformer": 89.9, "st-cue": 90.6, "meltrans": 92.5}
 TRIALS = {
@@ -28,10 +28,10 @@ TRIALS = {
     "serial": "The relationship stream reads the cue stream's output",
     "plain": "No crops and no warping",
     "stem": "Convolutions before the streams",
-    "from-nothing": "The best form's streams, from nothing",
+    "from-nothing": "`emodb-mel-pretrained.toml`, without its pretraining",
     "from-unlabelled": "The same, pretrained on unlabelled speech",
     "from-labelled": "The same, then pretrained on other corpora's labels",
-    "ripples": "The probe of ripples, beside streams that have not been trained",
+    "ripples": "The modulation probe with an untrained network",
 }
 
 
@@ -58,7 +58,10 @@ def epochs(results: Results) -> Table:
 
 def variants(results: Results) -> Table:
     rows = [(f"`{name}`", str(score), f"variant-{name}") for name, score in PUBLISHED.items()]
-    rows += [("A linear probe", "", "linear-probe"), ("The best form", "", "emodb-mel-speakers")]
+    rows += [
+        ("A linear probe", "", "linear-probe"),
+        ("With the modulation probe and pretraining", "", "emodb-mel-speakers"),
+    ]
     noises = list(results["linear-probe"]["conditions"])
     return [["Variant", "The paper's accuracy", "Clean", *(f"With {n}" for n in noises)]] + [
         [name, score, ua(results[key])]
