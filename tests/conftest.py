@@ -1,15 +1,18 @@
 import os
 
 import pytest
+import scipy.linalg  # noqa: F401 (it has a BLAS of its own, to be limited below)
 import torch
 from hypothesis import settings
 from sounds import TINY, conversation, make_corpus, speech, write, write_manifest
+from threadpoolctl import threadpool_limits
 
 import meltrans
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)
+threadpool_limits(1, "blas")  # the other core has tests of its own
 # Ray stays on loopback, reports to nobody, and is not starved on a busy machine.
 os.environ |= {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
