@@ -39,8 +39,9 @@ def decode(
         try:
             for (rate, channels, _, kind), frames in groupby(mended, _format):
                 check_format(rate, channels)
-                # Making a converter takes as long as decoding a clip, and plain PCM needs none.
-                for block in _blocks(frames, rate, kind if kind == "s16" else "flt"):
+                # Making a converter takes as long as decoding a clip, and these need none.
+                is_ready = kind == "s16" or (kind, channels) == ("fltp", 1)
+                for block in _blocks(frames, rate, kind if is_ready else "flt"):
                     yield rate, block.to_ndarray().reshape(-1, channels)
         except av.FFmpegError as error:
             raise MeltransError(f"the audio cannot be decoded ({error.strerror})") from error
@@ -73,7 +74,7 @@ def _format(frame: av.AudioFrame) -> tuple[int, int, str, str]:
 
 
 def _blocks(frames: Iterator[av.AudioFrame], rate: int, kind: str) -> Iterator[av.AudioFrame]:
-    """Join frames of one format into long blocks of an interleaved `kind`."""
+    """Join frames of one format into long blocks of a `kind` that has one plane."""
     converter = av.AudioResampler(kind)
     queue = av.AudioFifo()
     for frame in frames:
