@@ -57,6 +57,7 @@ def test_an_interrupted_download_gives_one_line_and_resumes(tmp_path):
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
             "HF_HOME": str(tmp_path),
             "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+            "HF_HUB_ETAG_TIMEOUT": str(10**12),  # for ever, which is more than a socket can wait
         }
 
         def attempt():

@@ -4,11 +4,13 @@ import logging
 from pathlib import Path
 
 from filelock import FileLock
-from huggingface_hub import cached_assets_path, get_hf_file_metadata, hf_hub_url
+from huggingface_hub import cached_assets_path, constants, get_hf_file_metadata, hf_hub_url
 from huggingface_hub import try_to_load_from_cache as cached
 from huggingface_hub.file_download import http_get
 
 from meltrans.errors import MeltransError
+
+LONGEST_WAIT = 86_400  # seconds; a setting that means "for ever" overflows a socket's timer
 
 
 def download(repository: str, file: str, revision: str) -> Path:
@@ -35,7 +37,8 @@ def _fetch(url: str, path: Path) -> None:
     with FileLock(f"{path}.lock"):
         if path.exists():
             return
-        size = get_hf_file_metadata(url).size
+        timeout = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
+        size = get_hf_file_metadata(url, timeout=timeout).size
         with part.open("ab") as file:
             http_get(url, file, resume_size=file.tell(), expected_size=size)
         part.replace(path)
