@@ -28,12 +28,12 @@ from meltrans.runtime.parallel import usable_cores
 Job = Callable[[], object]
 
 
-def compare(name: str, job: Job, rival: Job, rounds: int = 3, start_up: Job = tuple) -> None:
+def compare(name: str, job: Job, rival: Job, rounds: int = 9, start_up: Job = tuple) -> None:
     """They take turns, so that a busy moment on the machine slows both."""
     os.sync()
     turns = [(timed(job) - timed(start_up), timed(rival)) for _ in range(scaled(rounds))]
-    times = np.median(turns, 0)
-    row(name, *(f"{seconds:.2f} s" for seconds in times), f"{times[0] / times[1]:.2f}")
+    ratio = np.median([first / second for first, second in turns])
+    row(name, *(f"{seconds:.2f} s" for seconds in np.median(turns, 0)), f"{ratio:.2f}")
 
 
 def upload(url: str, path: Path) -> None:
@@ -70,7 +70,7 @@ def main(scratch: Path) -> None:
         "An hour: piped to `listen`, and `timeline`, on one thread",
         partial(command, "listen", "--threads=1", given=pcm),
         partial(command, "timeline", hour, "--threads=1"),
-        rounds=1,
+        rounds=3,
     )
 
 
