@@ -60,7 +60,7 @@ def variants(results: Results) -> Table:
     rows = [(f"`{name}`", str(score), f"variant-{name}") for name, score in PUBLISHED.items()]
     rows += [
         ("A linear probe", "", "linear-probe"),
-        ("With the modulation probe and pretraining", "", "emodb-mel-speakers"),
+        ("A pretrained MelTrans with the modulation probe", "", "emodb-mel-speakers"),
     ]
     noises = list(results["linear-probe"]["conditions"])
     return [["Variant", "The paper's accuracy", "Clean", *(f"With {n}" for n in noises)]] + [
